@@ -38,6 +38,7 @@ function rounded(number, digits = 4) {
 }
 
 function durationText(seconds) {
+  if (seconds > 0 && seconds < 0.1) return `${rounded(seconds * 1000, 2)} ms`;
   if (seconds < 120) return `${rounded(seconds, 3)} s`;
   return seconds < 7200 ? `${rounded(seconds / 60, 3)} min` : `${rounded(seconds / 3600, 3)} h`;
 }

@@ -76,12 +76,13 @@ function busyPlot({ nodes, bin_s: binSeconds }, unit) {
 function nodeTable({ execution, status }) {
   const known = new Map(status.nodes.map((node) => [node.name, node]));
   const worked = new Map(execution.nodes.map((node) => [node.name, node]));
+  const isDone = (node) => status.state === "finished" && node.state === "left" && !node.reason;
   const rows = folded("nodes", unique([...known.keys(), ...worked.keys()]), 12, "nodes", (name) => {
     const [node, work] = [known.get(name), worked.get(name)];
     return [
       [
         name,
-        node && [node.state, node.reason && `: ${node.reason}`],
+        node && (isDone(node) ? "done" : [node.state, node.reason && `: ${node.reason}`]),
         node?.slots,
         rounded(node?.speed, 3),
         node && count(node.samples_done),
@@ -141,9 +142,10 @@ function executionSection(report) {
     element(
       "p",
       {},
-      `${plural(sum("chunks"), "chunk")} on ${plural(nodes.length, "node")}, with ${plural(sum("copies"), "copy", "copies")}. `,
+      `${plural(sum("chunks"), "chunk")} on ${plural(nodes.length, "node")}`,
+      sum("copies") > 0 ? `, with ${plural(sum("copies"), "copy", "copies")}. ` : ". ",
       sum("failed") > 0 && `Of these, ${count(sum("failed"))} failed. `,
-      sum("lost") > 0 && `Lost nodes took ${count(sum("lost"))} with them. `,
+      sum("lost") > 0 && `${plural(sum("lost"), "chunk was", "chunks were")} under way on a node that was lost. `,
       sum("wasted_s") > 0
         ? `Chunks that delivered nothing wasted ${percentText((100 * sum("wasted_s")) / sum("busy_s"))} of the slot time.`
         : "No chunk was wasted.",

@@ -20,11 +20,14 @@ function curveFigure(learning, group) {
   });
   const points = datasets.flatMap(({ data }) => data);
   const last = greatest(points.map(({ x }) => x));
+  // On a linear axis, a short training beside a long one would be a blot.
+  const isUneven = datasets.some(({ data }) => data.at(-1).x * 10 < last);
+  const first = isUneven ? Math.min(...datasets.map(({ data }) => data[0].x)) : 0;
   const untrained = group?.cells.find((cell) => !cell.repetitions && !cell.failed);
   const level = untrained && figureOf(group, untrained, metric.replace("validation_", ""))?.mean;
   if (level) {
     const data = [
-      { x: 0, y: level },
+      { x: first, y: level },
       { x: last, y: level },
     ];
     datasets.push({
@@ -41,9 +44,10 @@ function curveFigure(learning, group) {
     title: "Learning curves",
     controls: [control],
     wide: true,
+    height: 340 + 24 * Math.floor(datasets.length / 4),
     plot: {
       datasets,
-      x: axis("Episodes played", { min: 0, max: last }),
+      x: isUneven ? fittingAxis("Episodes played", [first, last]) : axis("Episodes played", { min: 0, max: last }),
       y: fittingAxis(metricTitle(metric), [...heights, level || heights[0]]),
     },
     caption: [

@@ -62,7 +62,9 @@ function header({ name, status, failures }) {
 }
 
 function chartsSection() {
-  const titles = new Map([...report.groups, ...report.learning.groups].map(({ id, title }) => [id, title]));
+  // In the order of the tables: the policies, then the programs.
+  const groups = [...report.groups].sort((left, right) => right.ranked - left.ranked);
+  const titles = new Map([...groups, ...report.learning.groups].map(({ id, title }) => [id, title]));
   if (titles.size === 0) return null;
   const [id, control] = picker("scenario", "Charts for", [...titles.keys()], [...titles.values()]);
   const group = report.groups.find((other) => other.id === id);

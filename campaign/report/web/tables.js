@@ -164,7 +164,7 @@ function rankedTable(report, groups) {
       isContest &&
         "Each policy is tested against the best by ranks, paired where both met the same luck, with Holm's correction. ",
       groups.some((group) => group.cells.some((cell) => cell.repetitions > 1)) &&
-        "A training counts once for each repetition, and a test needs at least 6. ",
+        "A training counts once for each repetition, and a test needs at least 6, or more among many policies. ",
       groups.some((group) => group.cells.some((cell) => cell.repetitions === 1)) &&
         "A training with one repetition is judged as the one policy that it gave; another seed may learn a better or a worse one. ",
       report.samples_tested > 0 &&

@@ -19,7 +19,6 @@ constexpr const char* schema = R"(
   CREATE TABLE job_count(listed INTEGER);
   CREATE TABLE notes(key TEXT PRIMARY KEY, sealed BLOB);
   CREATE TABLE jobs(id BLOB PRIMARY KEY, experiment TEXT, fingerprint TEXT, cell BLOB, sequential INTEGER, listed INTEGER, sealed BLOB);
-  CREATE INDEX jobs_by_cell ON jobs(cell);
   CREATE INDEX jobs_by_experiment ON jobs(experiment);
   CREATE TABLE results(job BLOB, first INTEGER, end INTEGER, node TEXT, sealed BLOB, packed BLOB);
   CREATE UNIQUE INDEX results_in_order ON results(job, end, first);
@@ -52,7 +51,7 @@ StoreWriter::StoreWriter(RunFolder folder)
       database_(folder_.database(), Database::Mode::write),
       files_(folder_, database_) {
   database_.run_script(
-      "PRAGMA page_size = 16384; PRAGMA synchronous = FULL; PRAGMA cache_size = -8192;"
+      "PRAGMA page_size = 16384; PRAGMA synchronous = FULL;"
       "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 67108864");
   has_schema_ = database_.query("SELECT 1 FROM sqlite_schema").step();
 }
@@ -198,25 +197,32 @@ void StoreWriter::commit(const Batch& batch) {
   has_schema_ = true;
 }
 
+// A resumed campaign lists its jobs again, mostly as they were, so only the rows that differ are written.
 void StoreWriter::write_jobs(const Batch& batch) {
   if (batch.plan) {
     plan_ = batch.plan;
-    listed_count_ = 0;
+    listed_.clear();
     database_.run("REPLACE INTO plan(rowid, sealed) VALUES(1, ?)", Blob{seal(*plan_)});
-    database_.run("UPDATE jobs SET listed = 0");
   }
-  const std::uint64_t listed_before = listed_count_;
+  const std::size_t listed_before = listed_.size();
   for (const StoredJob& job : batch.jobs) {
     const PlannedExperiment& experiment = plan_->experiments[job.experiment];
-    if (!database_.query("SELECT 1 FROM jobs WHERE id = ? AND listed", job.id).step()) ++listed_count_;
+    listed_.insert(job.id);
     database_.run(
-        "INSERT INTO jobs VALUES(?1, ?2, ?6, ?3, ?4, 1, ?5) ON CONFLICT DO UPDATE "
-        "SET experiment = ?2, fingerprint = ?6, cell = ?3, sequential = ?4, listed = 1, sealed = ?5",
-        job.id, experiment.name, experiment.cells[job.cell].id,
-        std::uint64_t{job.recipe->shape == Shape::sequential}, Blob{seal(job)}, experiment.fingerprint);
+        "INSERT INTO jobs VALUES(?1, ?2, ?3, ?4, ?5, 1, ?6) ON CONFLICT DO UPDATE "
+        "SET fingerprint = ?3, listed = 1, sealed = ?6 WHERE (fingerprint, listed, sealed) IS NOT (?3, 1, "
+        "?6)",
+        job.id, experiment.name, experiment.fingerprint, experiment.cells[job.cell].id,
+        std::uint64_t{job.recipe->shape == Shape::sequential}, Blob{seal(job)});
   }
-  if (listed_count_ != listed_before || batch.plan) {
-    database_.run("REPLACE INTO job_count(rowid, listed) VALUES(1, ?)", listed_count_);
+  if (batch.plan) {
+    for (auto query = database_.query("SELECT id, rowid FROM jobs WHERE listed"); query.step();) {
+      if (!listed_.contains(query.digest(0)))
+        database_.run("UPDATE jobs SET listed = 0 WHERE rowid = ?", query.number(1));
+    }
+  }
+  if (listed_.size() != listed_before || batch.plan) {
+    database_.run("REPLACE INTO job_count(rowid, listed) VALUES(1, ?)", std::uint64_t{listed_.size()});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "campaign/store/output_files.hpp"
@@ -49,7 +50,7 @@ class StoreWriter {
   bool has_schema_ = false;
   bool is_sound_ = false;
   std::shared_ptr<const Plan> plan_;
-  std::uint64_t listed_count_ = 0;
+  std::unordered_set<Digest> listed_;  ///< The jobs released under `plan_`.
 };
 
 }  // namespace troupe

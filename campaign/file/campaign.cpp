@@ -26,7 +26,8 @@ std::string labels_text(const std::vector<Label>& labels) {
 
 class ExperimentReader {
  public:
-  ExperimentReader(const Value& table, const Value& seed, Inputs& inputs) : base_(table), inputs_(inputs) {
+  ExperimentReader(const Value& table, Value seed, Inputs& inputs)
+      : base_(table), seed_(std::move(seed)), inputs_(inputs) {
     Fields header{table, "an experiment"};
     planned.name = header.text("name");
     if (trim(planned.name).empty()) header.refuse("name", "an experiment's name cannot be empty");
@@ -37,30 +38,16 @@ class ExperimentReader {
       const std::string key = lower_case(entry.key);
       if (key == "name" || key == "kind" || key == "sweep") base_.erase(entry.key);
     }
-    seed_ = seed;
     workload = make_workload(planned.kind);
     if (workload->depends_on_build()) planned.fingerprint = build_fingerprint();
   }
 
   void read_cells(std::uint64_t cells_left) {
-    const Sweep sweep{sweep_ ? &*sweep_ : nullptr, inputs_, cells_left};
+    const Sweep sweep{sweep_ ? &*sweep_ : nullptr, base_, planned.kind == "command", inputs_, cells_left};
     planned.swept_keys = sweep.keys();
-    std::vector<std::string> whole_keys = sweep.keys();
-    std::erase_if(whole_keys,
-                  [&](const std::string& key) { return Sweep::owner_of(key, base_).has_value(); });
-    workload->set_swept_keys(whole_keys);
-    sweep.for_each(base_, [&](Value settings, std::vector<Label> labels) {
-      const std::string shown = labels_text(labels);
-      const Digest written = Digest::of(to_json(settings, JsonStyle::canonical));
-      const auto [first, is_new] = seen_labels_.try_emplace(Digest::of(shown), written);
-      if (is_new) return add_cell(std::move(settings), std::move(labels));
-      if (first->second != written) {
-        throw InputError(
-            sweep_->place,
-            fmt::format("two different cells would both appear as '{}'; give them different labels", shown));
-      }
-      inputs_.warn(fmt::format("{}: '{}' is listed twice, and runs once", sweep_->place.text(), shown));
-    });
+    workload->set_swept_keys(sweep.whole_keys());
+    sweep.for_each(
+        [&](Value settings, std::vector<Label> labels) { add_cell(std::move(settings), std::move(labels)); });
   }
 
   PlannedExperiment planned;
@@ -84,7 +71,6 @@ class ExperimentReader {
   Value seed_;
   std::optional<Value> sweep_;
   Inputs& inputs_;
-  std::unordered_map<Digest, Digest> seen_labels_;  ///< To the settings that they stood for.
   std::unordered_set<Digest> seen_ids_;
 };
 
@@ -93,7 +79,8 @@ class ExperimentReader {
 Campaign read_campaign(std::string text, const std::string& file, CampaignInputs& inputs) {
   const std::filesystem::path path{file};
   const bool is_montera = equal_ignoring_case(path.extension().native(), ".mt");
-  Fields fields{is_montera ? montera_campaign(text, file) : parse_toml(text, file), "the campaign"};
+  const Value document = is_montera ? montera_campaign(text, file) : parse_toml(text, file);
+  Fields fields{document, "the campaign"};
   Plan plan{.name = fields.text("name", path.stem().native()),
             .file = path.filename(),
             .text = std::move(text),
@@ -103,6 +90,8 @@ Campaign read_campaign(std::string text, const std::string& file, CampaignInputs
   if (const Value* dispatch = fields.find("dispatch")) campaign.dispatch = read_dispatch_settings(*dispatch);
   if (const Value* nodes = fields.find("nodes")) campaign.nodes = nodes->items();
   const Value* listed = fields.find("experiment");
+  if (const auto* stray = document.find_in_any_case("sweep"))
+    throw InputError(stray->value.place, "a sweep belongs to its experiment: write [experiment.sweep]");
   fields.finish();
   if (!listed || listed->items().empty())
     throw InputError(Place::in(file), "the campaign has no [[experiment]]");

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace troupe {
 namespace {
@@ -44,7 +43,8 @@ std::optional<std::string> find_build_conflict(const std::optional<std::string>&
 }
 
 std::optional<std::string> find_conflict(const PlannedExperiment& stored, const PlannedExperiment& wanted,
-                                         const std::function<bool(const Digest& cell)>& has_results) {
+                                         const std::unordered_set<Digest>& cells_with_results) {
+  const auto has_results = [&](const Digest& cell) { return cells_with_results.contains(cell); };
   if (stored.kind != wanted.kind && std::ranges::any_of(stored.cells, has_results, &Cell::id))
     return "'kind' has changed";
   std::set<std::string> keys;

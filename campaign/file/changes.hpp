@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
+#include <unordered_set>
 
 #include "campaign/store/records.hpp"
 
@@ -15,6 +15,6 @@ std::optional<std::string> find_build_conflict(const std::optional<std::string>&
 /// Which changed setting keeps `wanted` from going on from `stored`, if any does. New cells and dropped cells
 /// are no conflict, and dropped ones keep their results.
 std::optional<std::string> find_conflict(const PlannedExperiment& stored, const PlannedExperiment& wanted,
-                                         const std::function<bool(const Digest& cell)>& has_results);
+                                         const std::unordered_set<Digest>& cells_with_results);
 
 }  // namespace troupe

@@ -24,11 +24,10 @@ std::vector<fs::path> matches_of(const fs::path& base, const std::string& patter
   if (fs::exists(base / pattern, unreadable)) return {base / pattern};
   // Only the pattern may hold wildcards, not the folder that the campaign lies in.
   std::string literal_base;
-  for (const char letter : base.native()) literal_base += {'\\', letter};
-  for (std::size_t slash = 0; (slash = literal_base.find("\\/", slash)) != std::string::npos;)
-    literal_base.erase(slash, 1);
+  for (const char letter : base.native()) literal_base.append(letter == '/' ? "" : "\\") += letter;
   glob_t found{};
-  glob((fs::path{literal_base} / pattern).c_str(), 0, nullptr, &found);
+  glob((fs::path{pattern.starts_with("~/") ? "" : literal_base} / pattern).c_str(), GLOB_TILDE, nullptr,
+       &found);
   std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
   return paths;

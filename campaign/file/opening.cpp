@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "campaign/file/changes.hpp"
-#include "campaign/store/reader.hpp"
 #include "campaign/store/status.hpp"
 #include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
@@ -16,14 +14,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-RunFolder prepare(const RunFolder& folder, const Plan& plan, const Redo& redo) {
+std::set<std::string> experiments_named(const std::vector<std::string>& typed_names, const Plan& plan) {
   std::vector<std::string_view> names;
   names.reserve(plan.experiments.size());
   for (const PlannedExperiment& experiment : plan.experiments) names.emplace_back(experiment.name);
-  for (const std::string& name : redo.experiments) {
-    if (std::ranges::count(names, name) == 0)
-      throw InputError("--redo: " + unknown_name_message("experiment", name, names));
-  }
+  std::set<std::string> chosen;
+  for (const std::string& typed : typed_names)
+    chosen.emplace(names[choose_name("experiment", typed, names, Place::in("--redo"))]);
+  return chosen;
+}
+
+RunFolder prepare(const RunFolder& folder) {
   const Place place = Place::in(folder.root().native());
   std::error_code error;
   fs::create_directories(folder.root(), error);
@@ -60,6 +61,10 @@ std::string changed_files(const Plan& stored, const Plan& wanted) {
   return names.empty() ? "" : fmt::format(" (changed files: {})", fmt::join(names, ", "));
 }
 
+bool have_same_cells(const PlannedExperiment& stored, const PlannedExperiment& wanted) {
+  return std::ranges::equal(stored.cells, wanted.cells, {}, &Cell::id, &Cell::id);
+}
+
 bool is_same_campaign(const Plan& stored, const Plan& wanted) {
   const auto same_files = [](const InputGroup& left, const InputGroup& right) {
     return std::ranges::equal(left.files, right.files, {}, &FileRef::hash, &FileRef::hash);
@@ -69,63 +74,67 @@ bool is_same_campaign(const Plan& stored, const Plan& wanted) {
 
 }  // namespace
 
-bool OpenRun::freeze(std::size_t position, const Plan& stored, StoreReader& reader,
-                     const InputError& refusal) {
+bool OpenRun::freeze(std::size_t position, const Plan& stored, std::uint32_t stored_position,
+                     StoreReader& reader, const InputError& refusal) {
   const PlannedExperiment& wanted = plan->experiments[position];
-  const auto earlier = std::ranges::find(stored.experiments, wanted.name, &PlannedExperiment::name);
-  if (earlier == stored.experiments.end()) return false;
-  auto frozen = std::make_unique<FrozenWorkload>(
-      reader.jobs(), static_cast<std::uint32_t>(earlier - stored.experiments.begin()));
+  const PlannedExperiment& earlier = stored.experiments[stored_position];
+  auto frozen = std::make_unique<FrozenWorkload>(reader.jobs(), stored_position);
   const bool same_campaign = is_same_campaign(stored, *plan);
-  const bool same_cells =
-      same_campaign || std::ranges::equal(earlier->cells, wanted.cells, {}, &Cell::id, &Cell::id);
+  const bool same_cells = same_campaign || have_same_cells(earlier, wanted);
   const bool nothing_to_add =
       frozen->totals({}).samples == workloads[position]->totals(wanted.cells).samples ||
       (same_campaign && stored_status(reader).state == CampaignState::finished);
   if (!same_cells || !nothing_to_add || !frozen->is_finished()) return false;
 
   auto changed = std::make_shared<Plan>(*plan);
-  changed->experiments[position] = *earlier;
-  changed->experiments[position].fingerprint = reader.fingerprint_of_results(earlier->name).value();
+  changed->experiments[position] = earlier;
+  changed->experiments[position].fingerprint = reader.fingerprint_of_results(earlier.name).value();
   plan = std::move(changed);
   workloads[position] = frozen.get();
   frozen_.push_back({std::move(frozen), refusal});
   return true;
 }
 
-void OpenRun::compare_with_stored(StoreReader& reader, const Redo& redo) {
+void OpenRun::compare_with_stored(StoreReader& reader) {
   const Plan stored = reader.plan();
+  std::map<std::string_view, std::uint32_t> stored_positions;
+  for (const PlannedExperiment& experiment : stored.experiments)
+    stored_positions.emplace(experiment.name, stored_positions.size());
   const std::shared_ptr<const Plan> asked = plan;
   for (std::size_t position = 0; position < asked->experiments.size(); ++position) {
     const PlannedExperiment& wanted = asked->experiments[position];
-    if (std::ranges::count(redo.experiments, wanted.name) > 0) continue;
+    if (redone.contains(wanted.name)) continue;
+    const auto found = stored_positions.find(wanted.name);
+    const PlannedExperiment* earlier =
+        found == stored_positions.end() ? nullptr : &stored.experiments[found->second];
     if (const auto conflict = find_build_conflict(reader.fingerprint_of_results(wanted.name), wanted)) {
       const InputError refusal = refusal_of(folder, wanted.name, *conflict);
-      if (wanted.fingerprint.empty() || !freeze(position, stored, reader, refusal)) throw InputError{refusal};
-      continue;
+      if (!earlier || wanted.fingerprint.empty() || !freeze(position, stored, found->second, reader, refusal))
+        throw InputError{refusal};
+    } else if (earlier && !have_same_cells(*earlier, wanted)) {
+      if (const auto change = find_conflict(*earlier, wanted, reader.cells_with_results(wanted.name)))
+        throw refusal_of(folder, wanted.name, *change + changed_files(stored, *asked));
     }
-    const auto earlier = std::ranges::find(stored.experiments, wanted.name, &PlannedExperiment::name);
-    if (earlier == stored.experiments.end()) continue;
-    const auto conflict =
-        find_conflict(*earlier, wanted, [&](const Digest& cell) { return reader.has_results(cell); });
-    if (conflict) throw refusal_of(folder, wanted.name, *conflict + changed_files(stored, *asked));
   }
 }
 
 OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const CampaignInputs& inputs,
                  const Redo& redo)
-    : folder(prepare(run_folder, *campaign.plan, redo)), lock(folder), plan(campaign.plan) {
+    : redone(experiments_named(redo.experiments, *campaign.plan)),
+      folder(prepare(run_folder)),
+      lock(folder),
+      plan(campaign.plan) {
   for (const auto& workload : campaign.workloads) workloads.push_back(workload.get());
   if (StoreReader::holds_campaign(folder)) {
     StoreReader reader{folder};
-    compare_with_stored(reader, redo);
+    compare_with_stored(reader);
     const Status status = stored_status(reader);
     elapsed = status.elapsed;
     for (const auto& [name, used] : status.deadline_clocks) deadline_used[name] = used;
   }
   store.emplace(folder);
   store->check_integrity();
-  for (const std::string& name : redo.experiments) {
+  for (const std::string& name : redone) {
     store->forget(name);
     deadline_used.erase(name);
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ struct OpenRun {
   OpenRun(const RunFolder& run_folder, const Campaign& campaign, const CampaignInputs& inputs,
           const Redo& redo);
 
+  std::set<std::string> redone;  ///< The experiments of `Redo`, as the campaign spells them.
   RunFolder folder;
   FolderLock lock;
   std::optional<StoreWriter> store;
@@ -42,8 +44,9 @@ struct OpenRun {
     InputError refusal;  ///< If some of it turns out to need running after all.
   };
 
-  void compare_with_stored(StoreReader& reader, const Redo& redo);
-  bool freeze(std::size_t position, const Plan& stored, StoreReader& reader, const InputError& refusal);
+  void compare_with_stored(StoreReader& reader);
+  bool freeze(std::size_t position, const Plan& stored, std::uint32_t stored_position, StoreReader& reader,
+              const InputError& refusal);
 
   std::vector<Frozen> frozen_;
 };

@@ -1,9 +1,11 @@
 #include "campaign/file/sweep.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
+#include <utility>
 
 #include "sim/base/table.hpp"
 #include "sim/base/text.hpp"
@@ -22,7 +24,8 @@ struct Steps {
   double count = 0;
 
   static bool is(const Value& value) {
-    return value.is<Value::Table>() && (value.find("from") || value.find("to")) && !value.find("name");
+    return value.is<Value::Table>() && (value.find_in_any_case("from") || value.find_in_any_case("to")) &&
+           !value.find_in_any_case("name");
   }
 
   explicit Steps(const Value& table) {
@@ -64,33 +67,41 @@ double count_values(const Value& value) {
 }
 
 /// "fixed(type=small vms=4)". A table's own `label` stands for all that does not vary.
-std::string label_of(const Value& table, const Value& written) {
-  const Value* label = table.find("label");
-  const Value* name = label ? label : table.find("name");
-  std::string details;
-  for (const auto& [key, value] : table.table()) {
-    if (key == "name" || key == "label" || (label && count_values(written.at(key)) == 1)) continue;
-    details += fmt::format(
-        "{}{}={}", details.empty() ? "" : " ", key,
-        value.is<Value::Table>() ? "(" + label_of(value, written.at(key)) + ")" : value.display());
-  }
-  if (!name) return details;
-  return details.empty() ? name->display() : fmt::format("{}({})", name->display(), details);
+std::string label_of(const Value& table, const std::vector<std::string>& details) {
+  const Value::Entry* name = table.find_in_any_case("label");
+  if (!name) name = table.find_in_any_case("name");
+  if (!name) return fmt::format("{}", fmt::join(details, " "));
+  return details.empty() ? name->value.display()
+                         : fmt::format("{}({})", name->value.display(), fmt::join(details, " "));
 }
 
 std::vector<Sweep::Choice> expand(const Value& value);
 
-std::vector<Value> expand_table(const Value& table) {
-  std::vector<Value> tables{table};
-  for (const auto& entry : table.table()) {
-    std::vector<Value> grown;
-    const std::vector<Sweep::Choice> choices = expand(entry.value);
-    for (const Value& partial : tables) {
-      for (const auto& choice : choices) grown.emplace_back(partial).set(entry.key, choice.value);
+/// Appends each combination of the lists and ranges inside `written`.
+void expand_table(const Value& written, std::vector<Sweep::Choice>& expanded) {
+  struct Partial {
+    Value table{Value::Table{}};
+    std::vector<std::string> details;
+  };
+  std::vector<Partial> partials(1);
+  partials[0].table.place = written.place;
+  const bool has_label = written.find_in_any_case("label") != nullptr;
+  for (const auto& [key, value] : written.table()) {
+    const std::vector<Sweep::Choice> choices = expand(value);
+    const bool is_detail = !equal_ignoring_case(key, "name") && !equal_ignoring_case(key, "label") &&
+                           (!has_label || choices.size() > 1);
+    for (const Partial& before : std::exchange(partials, {})) {
+      for (const Sweep::Choice& choice : choices) {
+        Partial& grown = partials.emplace_back(before);
+        grown.table.set(key, choice.value);
+        if (!is_detail) continue;
+        grown.details.push_back(key + "=" +
+                                (choice.value.is<Value::Table>() ? "(" + choice.label + ")" : choice.label));
+      }
     }
-    tables = std::move(grown);
   }
-  return tables;
+  for (const Partial& whole : partials)
+    expanded.push_back({whole.table, label_of(whole.table, whole.details)});
 }
 
 std::vector<Sweep::Choice> expand(const Value& value) {
@@ -104,7 +115,7 @@ std::vector<Sweep::Choice> expand(const Value& value) {
         choices.push_back({number, number.display()});
       }
     } else if (item.is<Value::Table>()) {
-      for (const Value& table : expand_table(item)) choices.push_back({table, label_of(table, item)});
+      expand_table(item, choices);
     } else {
       choices.push_back({item, item.display()});
     }
@@ -127,27 +138,30 @@ Value value_of_cell(const Table& table, std::size_t column) {
 }
 
 /// A swept table adds to the experiment's table or name, so `learner.lambda = [0, 1]` does what it says.
-Value combine(const Value* base, const Value& swept, const std::string& key) {
-  if (!base) return swept;
-  const bool adds = swept.is<Value::Table>() && !swept.find("name");
-  if (!adds || !(base->is<Value::Table>() || base->is<std::string>())) {
-    throw InputError(base->place, fmt::format("'{}' is also swept; give it in one place", printable(key)));
+void apply_choice(Value& settings, const std::string& key, const Value& swept) {
+  const Value::Entry* given = settings.find_in_any_case(key);
+  if (!given) return settings.set(key, swept);
+  const Value& own = given->value;
+  const bool adds = swept.is<Value::Table>() && !swept.find_in_any_case("name");
+  if (!adds || !(own.is<Value::Table>() || own.is<std::string>())) {
+    throw InputError(own.place, fmt::format("'{}' is also swept; give it in one place", printable(key)));
   }
-  Value combined = base->is<Value::Table>() ? *base : Value{Value::Table{{"name", *base}}};
-  combined.place = base->place;
-  for (const auto& entry : swept.table()) combined.set(entry.key, entry.value);
-  return combined;
+  Value combined = own.is<Value::Table>() ? own : Value{Value::Table{{"name", own}}};
+  combined.place = own.place;
+  for (const auto& entry : swept.table()) combined.set_in_any_case(entry.key, entry.value);
+  settings.set_in_any_case(key, std::move(combined));
 }
 
 }  // namespace
 
-Sweep::Sweep(const Value* table, Inputs& inputs, std::uint64_t cells_left) {
+Sweep::Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs, std::uint64_t cells_left)
+    : base_(std::move(base)) {
   const Value::Table entries = table ? table->table("sweep") : Value::Table{};
-  std::optional<Axis> csv;
+  std::vector<Column> csv;
   double count = 1;
   for (const auto& [key, value] : entries) {
     if (is_csv_key(key)) csv = read_csv(value, inputs);
-    count *= is_csv_key(key) ? static_cast<double>(csv->rows.size()) : count_values(value);
+    count *= is_csv_key(key) ? static_cast<double>(csv[0].choices.size()) : count_values(value);
   }
   if (count > static_cast<double>(cells_left)) {
     throw InputError(table ? table->place : Place{},
@@ -157,78 +171,112 @@ Sweep::Sweep(const Value* table, Inputs& inputs, std::uint64_t cells_left) {
                                  count_text(max_cells)));
   }
   for (const auto& [key, value] : entries) {
-    Axis axis = is_csv_key(key) ? *csv : Axis{{key}, {}};
-    if (!is_csv_key(key)) {
-      for (Choice& choice : expand(value)) axis.rows.push_back({std::move(choice)});
-    }
-    add(std::move(axis), value.place);
+    add_axis(is_csv_key(key) ? csv : std::vector<Column>{{key, value.place, 0, expand(value)}}, inputs);
   }
+  find_owners(keys_are_free);
 }
 
-Sweep::Axis Sweep::read_csv(const Value& path, Inputs& inputs) {
+std::vector<Sweep::Column> Sweep::read_csv(const Value& path, Inputs& inputs) {
   const std::string text = inputs.read(inputs.file(path.text(csv_key), path.place));
   Table table{text, path.text()};
-  Axis axis;
-  std::vector<std::size_t> columns;
-  for (std::size_t column = 0; column < table.header().size(); ++column) {
-    if (table.header()[column].empty()) continue;
-    columns.push_back(column);
-    axis.keys.push_back(table.header()[column]);
-  }
-  while (table.next_row() && axis.rows.size() <= max_cells) {
-    std::vector<Choice>& row = axis.rows.emplace_back();
-    for (const std::size_t column : columns) {
+  const Place header = table.place();
+  std::vector<Column> columns;
+  for (const std::string& name : table.header()) columns.push_back({name, header});
+  while (table.next_row() && columns[0].choices.size() <= max_cells) {
+    for (std::size_t column = 0; column < columns.size(); ++column) {
       Value value = value_of_cell(table, column);
       value.place = table.place();
+      value.header_line = header.line;
       if (value.is_number() && parse_number(table.cell(column)) == value.number()) {
         value.spelling = std::make_shared<const std::string>(table.cell(column));
       }
-      row.push_back({value, value.display()});
+      columns[column].choices.push_back({value, value.display()});
     }
   }
-  if (axis.rows.empty()) throw InputError(Place::in(path.text()), "there are no rows under the header");
-  return axis;
+  if (columns[0].choices.empty())
+    throw InputError(Place::in(path.text()), "there are no rows under the header");
+  std::erase_if(columns, [](const Column& column) { return column.key.empty(); });
+  return columns;
 }
 
-void Sweep::add(Axis axis, const Place& place) {
-  for (const std::string& key : axis.keys) {
-    const auto is_key = [&](std::string_view other) { return equal_ignoring_case(key, other); };
+void Sweep::add_axis(std::vector<Column> columns, Inputs& inputs) {
+  std::vector<std::size_t>& distinct = axes_.emplace_back();
+  std::unordered_map<std::string, std::size_t> first_rows;
+  for (std::size_t row = 0; row < columns[0].choices.size(); ++row) {
+    std::string shown;
+    for (const Column& column : columns)
+      shown += fmt::format("{}{} = {}", shown.empty() ? "" : ", ", column.key, column.choices[row].label);
+    const std::size_t first = first_rows.try_emplace(shown, row).first->second;
+    const Place& place = columns[0].choices[row].value.place;
+    if (first == row) {
+      distinct.push_back(row);
+    } else if (std::ranges::all_of(columns, [&](const Column& column) {
+                 return column.choices[row].value == column.choices[first].value;
+               })) {
+      inputs.warn(fmt::format("{}: '{}' is listed twice, and runs once", place.text(), shown));
+    } else {
+      throw InputError(
+          place,
+          fmt::format("two different cells would both appear as '{}'; give them different labels", shown));
+    }
+  }
+  for (Column& column : columns) {
+    const auto is_key = [&](std::string_view other) { return equal_ignoring_case(column.key, other); };
     if (std::ranges::any_of(keys_, is_key))
-      throw InputError(place, fmt::format("'{}' is swept twice", printable(key)));
+      throw InputError(column.place, fmt::format("'{}' is swept twice", printable(column.key)));
     if (is_key("experiment") || is_key("sample") || is_key("repetition") || is_key("kind")) {
-      throw InputError(place, fmt::format("'{}' is Troupe's own, so it cannot be swept", key));
+      throw InputError(column.place, fmt::format("'{}' is Troupe's own, so it cannot be swept", column.key));
     }
-    keys_.push_back(key);
+    keys_.push_back(column.key);
+    column.axis = axes_.size() - 1;
+    columns_.push_back(std::move(column));
   }
-  axes_.push_back(std::move(axis));
 }
 
-std::optional<std::string> Sweep::owner_of(const std::string& key, const Value& base) {
-  std::string owner = key.substr(0, key.find('.'));
-  return owner != key && base.find(owner) ? std::optional{std::move(owner)} : std::nullopt;
+/// Turns a column such as "autoscaler.vms" into the tables that TOML makes of that dotted key.
+void Sweep::find_owners(bool keys_are_free) {
+  for (Column& column : columns_) {
+    const std::string owner = column.key.substr(0, column.key.find('.'));
+    const auto is_owner = [&](const std::string& key) { return equal_ignoring_case(key, owner); };
+    if (owner == column.key) continue;
+    if (!base_.find_in_any_case(owner) && (keys_are_free || std::ranges::none_of(keys_, is_owner))) continue;
+    column.owner = owner;
+    for (Choice& choice : column.choices) {
+      // An empty cell leaves out a parameter that its row's policy does not have.
+      Value::Table parameters;
+      if (!choice.label.empty()) parameters.push_back({column.key.substr(owner.size() + 1), choice.value});
+      choice.value = std::move(parameters);
+    }
+  }
 }
 
-void Sweep::for_each(const Value& base, const std::function<void(Value, std::vector<Label>)>& visit) const {
+std::vector<std::string> Sweep::whole_keys() const {
+  std::vector<std::string> keys;
+  for (const Column& column : columns_) {
+    if (column.owner.empty()) keys.push_back(column.key);
+  }
+  return keys;
+}
+
+void Sweep::for_each(const std::function<void(Value, std::vector<Label>)>& visit) const {
   std::vector<std::size_t> chosen(axes_.size());
+  const auto choice_in = [&](const Column& column) -> const Choice& {
+    return column.choices[axes_[column.axis][chosen[column.axis]]];
+  };
   while (true) {
-    Value settings = base;
+    Value settings = base_;
     std::vector<Label> labels;
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      for (std::size_t column = 0; column < axes_[axis].keys.size(); ++column) {
-        const std::string& key = axes_[axis].keys[column];
-        const Choice& choice = axes_[axis].rows[chosen[axis]][column];
-        if (const auto owner = owner_of(key, base)) {
-          const Value parameter{Value::Table{{key.substr(owner->size() + 1), choice.value}}};
-          settings.set(*owner, combine(settings.find(*owner), parameter, *owner));
-        } else {
-          settings.set(key, combine(base.find(key), choice.value, key));
-        }
-        labels.push_back({key, choice.label});
-      }
+    labels.reserve(columns_.size());
+    for (const Column& column : columns_) {
+      if (column.owner.empty()) apply_choice(settings, column.key, choice_in(column).value);
+      labels.push_back({column.key, choice_in(column).label});
+    }
+    for (const Column& column : columns_) {
+      if (!column.owner.empty()) apply_choice(settings, column.owner, choice_in(column).value);
     }
     visit(std::move(settings), std::move(labels));
     std::size_t axis = axes_.size();
-    while (axis > 0 && ++chosen[axis - 1] == axes_[axis - 1].rows.size()) chosen[--axis] = 0;
+    while (axis > 0 && ++chosen[axis - 1] == axes_[axis - 1].size()) chosen[--axis] = 0;
     if (axis == 0) return;
   }
 }

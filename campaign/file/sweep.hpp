@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,15 +17,17 @@ inline constexpr std::uint64_t max_cells = 1'000'000;
 class Sweep {
  public:
   /// Throws InputError, before it expands anything, if there would be more than `cells_left` cells.
-  Sweep(const Value* table, Inputs& inputs, std::uint64_t cells_left);
+  /// `base` holds the experiment's other settings. `keys_are_free` if a user's program gives them their
+  /// meaning.
+  Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs, std::uint64_t cells_left);
 
+  /// The columns that it adds to the results.
   const std::vector<std::string>& keys() const { return keys_; }
-
-  /// For a column such as "autoscaler.vms", the experiment's key that it is a parameter of.
-  static std::optional<std::string> owner_of(const std::string& key, const Value& base);
+  /// Those of `keys` that are settings, and not parameters of one as "autoscaler.vms" is.
+  std::vector<std::string> whole_keys() const;
 
   /// Visits `base` with each combination filled in.
-  void for_each(const Value& base, const std::function<void(Value, std::vector<Label>)>& visit) const;
+  void for_each(const std::function<void(Value, std::vector<Label>)>& visit) const;
 
   struct Choice {
     Value value;
@@ -34,17 +35,23 @@ class Sweep {
   };
 
  private:
-  /// One key's values, or the rows of a CSV file, whose columns change together.
-  struct Axis {
-    std::vector<std::string> keys;
-    std::vector<std::vector<Choice>> rows;
+  /// A swept key. The columns of a CSV file share an axis, and so change together.
+  struct Column {
+    std::string key;
+    Place place;
+    std::size_t axis = 0;
+    std::vector<Choice> choices;
+    std::string owner = {};  ///< If it is a parameter, the setting that it belongs to.
   };
 
-  static Axis read_csv(const Value& path, Inputs& inputs);
-  void add(Axis axis, const Place& place);
+  static std::vector<Column> read_csv(const Value& path, Inputs& inputs);
+  void add_axis(std::vector<Column> columns, Inputs& inputs);
+  void find_owners(bool keys_are_free);
 
-  std::vector<Axis> axes_;
+  Value base_;
+  std::vector<Column> columns_;
   std::vector<std::string> keys_;
+  std::vector<std::vector<std::size_t>> axes_;  ///< Of each, the positions of its distinct choices.
 };
 
 }  // namespace troupe

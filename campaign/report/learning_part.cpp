@@ -2,10 +2,10 @@
 
 #include "campaign/report/parts.hpp"
 #include "campaign/results/curves.hpp"
-#include "campaign/results/field_text.hpp"
 #include "campaign/results/groups.hpp"
 #include "campaign/statistics/moments.hpp"
 #include "policies/learning/policy_file.hpp"
+#include "sim/base/text.hpp"
 
 namespace troupe {
 namespace {

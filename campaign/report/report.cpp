@@ -6,7 +6,6 @@
 
 #include "campaign/report/page.hpp"
 #include "campaign/report/parts.hpp"
-#include "campaign/results/field_text.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

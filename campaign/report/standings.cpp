@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <unordered_map>
 
@@ -69,13 +68,12 @@ Standing read_standing(StoreReader& store, const Group& group, const Member& mem
         group.is_of_episodes ? std::ranges::count(headline_metrics, metric) > 0 : position < most_metrics;
     return has_box ? box_values : 0;
   };
-  constexpr std::array shares{0.05, 0.25, 0.5, 0.75, 0.95};
   Standing standing{&member};
   for (MetricSummary& metric : summarise(store, *member.cell, capacity)) {
     if (standing.figures.size() == most_metrics) break;
     Figure figure{std::move(metric.name), metric.rows.count(), metric.units().mean(),
                   metric.units().half_width()};
-    if (metric.quantiles) figure.box = metric.quantiles->at(shares);
+    if (metric.quantiles) figure.box = metric.quantiles->at(box_shares);
     if (metric.quantiles && group.members.size() == 1) figure.histogram = metric.quantiles->histogram();
     standing.figures.push_back(std::move(figure));
   }
@@ -146,7 +144,7 @@ void add_rest(TableWriter& table, const Ranking& ranking, std::size_t shown) {
   if (rest > 0) table.add({fmt::format("and {} more", count_text(rest))});
 }
 
-void write_policies(const std::vector<const Ranking*>& rankings, const Sink& sink) {
+void write_policies(const std::vector<const Ranking*>& rankings, const ByteSink& sink) {
   TableWriter table{
       Format::table,
       {{"policy"}, {"objective", true}, {"makespan_s", true}, {"cost_usd", true}, {"gap", true}, {""}},
@@ -169,7 +167,7 @@ void write_policies(const std::vector<const Ranking*>& rankings, const Sink& sin
   table.finish();
 }
 
-void write_program(const Ranking& ranking, std::size_t most_lines, const Sink& sink) {
+void write_program(const Ranking& ranking, std::size_t most_lines, const ByteSink& sink) {
   const auto metrics = std::span{ranking.metrics}.first(std::min<std::size_t>(ranking.metrics.size(), 4));
   std::vector<TableWriter::Column> columns{{"cell"}, {"n", true}};
   for (const std::string& metric : metrics) columns.push_back({shortened(metric, 24), true});
@@ -250,7 +248,9 @@ void Standings::test_against_best(StoreReader& store) {
 std::string Standings::table() const {
   const auto shown = std::span{rankings}.first(std::min<std::size_t>(rankings.size(), 8));
   std::string text;
-  const Sink append = [&](std::string_view lines) { text.append(text.empty() ? "" : "\n").append(lines); };
+  const ByteSink append = [&](std::string_view lines) {
+    text.append(text.empty() ? "" : "\n").append(lines);
+  };
   std::vector<const Ranking*> of_policies;
   for (const Ranking& ranking : shown) {
     if (ranking.group->is_of_episodes) of_policies.push_back(&ranking);

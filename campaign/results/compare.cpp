@@ -54,7 +54,7 @@ class Comparer {
         groups_(find_groups(plan_, cells_, options.by)),
         metric_(choose_metric()) {}
 
-  std::vector<std::string> write(const Sink& sink) {
+  std::vector<std::string> write(const ByteSink& sink) {
     std::erase_if(groups_, [](const Group& group) { return group.members.size() < 2; });
     if (groups_.empty()) {
       throw InputError(
@@ -106,8 +106,8 @@ class Comparer {
       }
     }
     if (names.empty()) throw InputError("there is nothing to compare: no cell has a numeric result yet");
-    throw InputError(unknown_name_message("metric", *options_.metric,
-                                          std::vector<std::string_view>{names.begin(), names.end()}));
+    return names[choose_name("metric", *options_.metric,
+                             std::vector<std::string_view>{names.begin(), names.end()})];
   }
 
   Observations observe(const Member& member) { return {store_, member, metric_, max_compared_samples}; }
@@ -197,8 +197,8 @@ class Comparer {
       if (verdict == Comparison::Verdict::too_few &&
           (line.member->cell->has_repetitions || baseline.cell->has_repetitions)) {
         notes_.insert(
-            "a training counts once for each repetition, and a test needs at least 6; raise `repetitions` "
-            "and run again");
+            "a training counts once for each repetition, and a test needs at least 6, or more among many "
+            "comparisons; raise `repetitions` and run again");
       }
       Value::List row = is_for_programs(options_.format) ? full_row(group, baseline, line) : short_row(line);
       row.emplace_back(verdict_text(verdict, group.is_of_episodes && sign_of_loss(metric_) > 0));
@@ -252,7 +252,7 @@ class Comparer {
 }  // namespace
 
 std::vector<std::string> write_comparison(StoreReader& store, const Selection& selection,
-                                          const CompareOptions& options, const Sink& sink) {
+                                          const CompareOptions& options, const ByteSink& sink) {
   if (options.curve) selection.require_training();
   return Comparer{store, selection, options}.write(sink);
 }

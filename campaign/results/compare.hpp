@@ -24,6 +24,6 @@ struct CompareOptions {
 
 /// Writes each cell's comparison with its group's baseline. Returns notes for the user on what it left out.
 std::vector<std::string> write_comparison(StoreReader& store, const Selection& selection,
-                                          const CompareOptions& options, const Sink& sink);
+                                          const CompareOptions& options, const ByteSink& sink);
 
 }  // namespace troupe

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <map>
 
 #include "sim/base/table.hpp"
 #include "sim/base/text.hpp"
@@ -37,16 +38,6 @@ std::string percent_text(double percent) {
   return std::isfinite(percent) ? fmt::format("{:+.{}f}%", percent, std::abs(percent) < 1 ? 2 : 1) : "";
 }
 
-std::string shortened(std::string_view text, std::size_t most_bytes) {
-  if (text.size() <= most_bytes) return std::string{text};
-  const auto start_of_character = [&](std::size_t at) {
-    while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
-    return at;
-  };
-  return fmt::format("{}…{}", text.substr(0, start_of_character(most_bytes / 2)),
-                     text.substr(start_of_character(text.size() - most_bytes / 2 + 1)));
-}
-
 std::string csv_field(std::string_view text) {
   std::string field;
   append_csv_cell(field, text);
@@ -63,39 +54,21 @@ std::string markdown_field(std::string_view text) {
 }
 
 std::string latex_field(std::string_view text) {
+  // At the start of a row, the line break before it would take a bare [ or * as its own.
+  static const std::map<char, std::string_view> commands{{'\\', "\\textbackslash{}"},
+                                                         {'~', "\\textasciitilde{}"},
+                                                         {'^', "\\textasciicircum{}"},
+                                                         {'<', "\\textless{}"},
+                                                         {'>', "\\textgreater{}"},
+                                                         {'|', "\\textbar{}"},
+                                                         {'"', "\\texttt{\\char34}"},
+                                                         {'[', "{[}"},
+                                                         {'*', "{*}"}};
   std::string field;
   for (const char letter : text) {
-    switch (letter) {
-      case '\\':
-        field += "\\textbackslash{}";
-        break;
-      case '~':
-        field += "\\textasciitilde{}";
-        break;
-      case '^':
-        field += "\\textasciicircum{}";
-        break;
-      case '<':
-        field += "\\textless{}";
-        break;
-      case '>':
-        field += "\\textgreater{}";
-        break;
-      case '|':
-        field += "\\textbar{}";
-        break;
-      case '"':
-        field += "\\texttt{\\char34}";
-        break;
-      // At the start of a row, the line break before it would take these as its own.
-      case '[':
-      case '*':
-        field += {'{', letter, '}'};
-        break;
-      default:
-        if (std::string_view{"{}$&#_%"}.find(letter) != std::string_view::npos) field += '\\';
-        field += letter;
-    }
+    if (std::string_view{"{}$&#_%"}.find(letter) != std::string_view::npos) field += '\\';
+    const auto command = commands.find(letter);
+    field += command == commands.end() ? std::string_view{&letter, 1} : command->second;
   }
   return field;
 }

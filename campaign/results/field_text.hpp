@@ -21,9 +21,6 @@ std::string rounded_text(double number);
 /// "+1.5%". Empty for NaN.
 std::string percent_text(double percent);
 
-/// `text`, with "…" in place of its middle if it has over `most_bytes`.
-std::string shortened(std::string_view text, std::size_t most_bytes);
-
 /// Quoted if need be. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 std::string csv_field(std::string_view text);
 

@@ -30,16 +30,39 @@ Value settings_of(const Plan& plan, const CellJobs& cell) {
 }
 
 const Label* label_for(const CellJobs& cell, std::string_view key) {
-  if (const Label* tested = find_label(cell.labels, fmt::format("test_{}", key))) return tested;
+  if (const Label* tested =
+          cell.has_repetitions ? find_label(cell.labels, "test_" + lower_case(key)) : nullptr)
+    return tested;
   const auto found = std::ranges::find_if(
       cell.labels, [&](const Label& label) { return equal_ignoring_case(label.key, key); });
   return found == cell.labels.end() ? nullptr : &*found;
 }
 
+/// Schedulers are learned for a given fleet, which is then part of the problem.
+bool learns_only_schedulers(const Plan& plan, const std::vector<CellJobs>& cells) {
+  bool learns = false;
+  for (const CellJobs& cell : cells) {
+    if (plan.experiments[cell.experiment].kind != "train") continue;
+    if (!parse_json(cell.cell->settings, "the cell's settings").find("autoscaler")) return false;
+    learns = true;
+  }
+  return learns;
+}
+
+/// A setting, or a parameter of one such as "autoscaler.vms", in any letter case.
+const Value* find_setting(const Value& settings, std::string_view key) {
+  if (const auto* whole = settings.find_in_any_case(key)) return &whole->value;
+  const std::size_t dot = key.find('.');
+  const auto* owner = dot == std::string_view::npos ? nullptr : settings.find_in_any_case(key.substr(0, dot));
+  return owner && owner->value.is<Value::Table>() ? find_setting(owner->value, key.substr(dot + 1)) : nullptr;
+}
+
 class Grouper {
  public:
-  Grouper(const Plan& plan, const std::vector<std::string>& by, bool programs_by_experiment)
+  Grouper(const Plan& plan, const std::vector<std::string>& by, bool programs_by_experiment,
+          bool episodes_by_fleet)
       : plan_(plan), by_(by), programs_by_experiment_(programs_by_experiment) {
+    if (episodes_by_fleet) episode_keys_.emplace_back("autoscaler");
     for (const InputGroup& input : plan.inputs) {
       for (const FileRef& file : input.files) paths_.emplace("file:" + file.hash.hex(), file.name);
     }
@@ -53,21 +76,21 @@ class Grouper {
     if (is_of_episodes && !settings.find("weight")) settings.set("weight", 0.5);
 
     std::vector<std::string_view> keys;
-    if (is_of_episodes) keys.assign(scenario_keys.begin(), scenario_keys.end());
+    if (is_of_episodes) keys = episode_keys_;
     if (!is_of_episodes && programs_by_experiment_) keys.emplace_back("experiment");
-    for (const std::string& key : by_) {
-      if (std::ranges::count(keys, key) == 0) keys.emplace_back(key);
-    }
+    keys.insert(keys.end(), by_.begin(), by_.end());
     std::string identity;
     std::vector<Label> conditions;
     std::vector<Label> own = cell.labels;
     for (const std::string_view key : keys) {
-      const Value* setting = settings.find(key);
+      const Value* setting = find_setting(settings, key);
       const Label* label = label_for(cell, key);
-      const bool by_setting = is_of_episodes || !label;
+      // Settings leave out defaults, which only for the scenario is known to mean the same in every cell.
+      const bool by_setting =
+          !label || (is_of_episodes && (setting || std::ranges::count(scenario_keys, key) > 0));
       identity += (by_setting ? (setting ? to_json(*setting) : "") : label->value) + '\0';
       if (label) std::erase(own, *label);
-      if (label || setting)
+      if ((label || setting) && !find_label(conditions, key))
         conditions.push_back({std::string{key}, label ? label->value : describe(*setting)});
     }
     const auto [found, is_new] = positions_.try_emplace(Digest::of(identity), groups_.size());
@@ -145,6 +168,7 @@ class Grouper {
   const Plan& plan_;
   const std::vector<std::string>& by_;
   bool programs_by_experiment_;
+  std::vector<std::string_view> episode_keys_{scenario_keys.begin(), scenario_keys.end()};
   std::unordered_map<std::string, std::string> paths_;
   std::unordered_map<Digest, std::size_t> positions_;
   std::vector<Group> groups_;
@@ -154,23 +178,24 @@ class Grouper {
 
 std::vector<Group> find_groups(const Plan& plan, const std::vector<CellJobs>& cells,
                                const std::vector<std::string>& by, bool programs_by_experiment) {
-  Grouper grouper{plan, by, programs_by_experiment};
+  Grouper grouper{plan, by, programs_by_experiment, learns_only_schedulers(plan, cells)};
   for (const CellJobs& cell : cells) grouper.add(cell);
   return grouper.finish();
 }
 
 bool answers_to(const Plan& plan, const Member& member, std::string_view name) {
-  if (plan.experiments[member.cell->experiment].name == name) return true;
+  const auto is_name = [&](std::string_view text) { return equal_ignoring_case(text, name); };
+  if (is_name(plan.experiments[member.cell->experiment].name)) return true;
   for (const auto& [key, value] : member.cell->labels) {
-    if (value == name || value.starts_with(fmt::format("{}(", name)) ||
-        fmt::format("{}={}", key, value) == name)
+    if (is_name(value) || is_name(value.substr(0, value.find('('))) ||
+        is_name(fmt::format("{}={}", key, value)))
       return true;
   }
   const Value settings = settings_of(plan, *member.cell);
   return std::ranges::any_of(policy_keys, [&](std::string_view key) {
     const Value* policy = settings.find(key);
     if (policy && policy->is<Value::Table>()) policy = policy->find("name");
-    return policy && *policy == Value{name};
+    return policy && is_name(policy->display());
   });
 }
 

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <future>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 
@@ -16,6 +19,8 @@ namespace troupe {
 namespace {
 
 constexpr std::size_t flush_bytes = 1 << 16;
+/// Enough to be worth a thread.
+constexpr std::uint64_t block_rows = 2048;
 
 /// The columns of a CSV, in the order first met.
 class Header {
@@ -60,9 +65,31 @@ struct RowLayout {
   std::string end;
 };
 
+/// The lines of a block of packed rows. `missing` stands for a number that is not finite.
+std::string packed_lines(const RowLayout& line, Range range, const Output& output, std::size_t columns,
+                         std::string_view missing) {
+  std::size_t longest = line.end.size();
+  for (const auto& hole : line.holes) longest += hole.before.size() + max_number_chars;
+  const PackedRows rows{output, range, columns};
+  std::string text(longest, '\0');
+  std::string lines;
+  lines.reserve(longest * range.count());
+  for (std::uint64_t row = 0; row < range.count(); ++row) {
+    char* out = text.data();
+    for (const auto& hole : line.holes) {
+      out = std::ranges::copy(hole.before, out).out;
+      const double number =
+          hole.number == 0 ? static_cast<double>(range.first + row) : rows.at(row, hole.number - 1);
+      out = std::isfinite(number) ? write_number(out, number) : std::ranges::copy(missing, out).out;
+    }
+    lines.append(text.data(), out - text.data()).append(line.end);
+  }
+  return lines;
+}
+
 class RowWriter {
  public:
-  RowWriter(StoreReader& store, const Selection& selection, Role role, Format format, const Sink& sink)
+  RowWriter(StoreReader& store, const Selection& selection, Role role, Format format, const ByteSink& sink)
       : store_(store),
         selection_(selection),
         is_csv_(format == Format::csv),
@@ -79,7 +106,7 @@ class RowWriter {
       sink_(header_.line());
     }
     for (const StoredJob* job : jobs_) has_packed_rows(*job) ? write_packed(*job) : write_program_rows(*job);
-    flush();
+    sink_(buffer_);
   }
 
  private:
@@ -202,63 +229,56 @@ class RowWriter {
   void write_program_rows(const StoredJob& job) {
     visit_program_rows(job, [&](std::vector<Entry>& entries) {
       const std::optional<RowLayout> line = lay_out(entries);
-      if (line) end_line(std::ranges::copy(line->end, room_for(line->end.size())).out);
+      if (line) put(line->end);
     });
   }
 
+  /// Printing doubles is most of the work, so other threads do it while this one reads and writes in order.
   void write_packed(const StoredJob& job) {
+    static const std::size_t most_pending = std::clamp(std::thread::hardware_concurrency(), 1U, 8U) + 1;
     std::vector<Entry> entries = packed_entries(job);
     const RowLayout line = *lay_out(entries);
-    std::size_t longest = line.end.size();
-    for (const auto& hole : line.holes) longest += hole.before.size() + max_number_chars;
-    const std::string_view missing = is_csv_ ? "" : "null";
-
+    const auto lines_of = [&](Range block, const Output& rows) {
+      return packed_lines(line, block, rows, job.columns->size(), is_csv_ ? "" : "null");
+    };
+    std::deque<std::future<std::string>> pending;
+    const auto put_pending = [&](std::size_t most_left) {
+      for (; pending.size() > most_left; pending.pop_front()) put(pending.front().get());
+    };
     store_.read(job, [&](Range range, const Output& output) {
-      const PackedRows rows{output, range, job.columns->size()};
-      for (std::uint64_t row = 0; row < range.count(); ++row) {
-        char* out = room_for(longest);
-        for (const auto& hole : line.holes) {
-          if (hole.before.size() == 1) {
-            *out++ = hole.before[0];
-          } else {
-            out = std::ranges::copy(hole.before, out).out;
-          }
-          const double number =
-              hole.number == 0 ? static_cast<double>(range.first + row) : rows.at(row, hole.number - 1);
-          out = std::isfinite(number) ? write_number(out, number) : std::ranges::copy(missing, out).out;
-        }
-        end_line(std::ranges::copy(line.end, out).out);
+      for (std::uint64_t first = range.first; first < range.end; first += block_rows) {
+        const Range block{first, std::min(first + block_rows, range.end)};
+        const auto launch = block.count() < block_rows / 4 ? std::launch::deferred
+                                                           : std::launch::async | std::launch::deferred;
+        pending.push_back(std::async(launch, lines_of, block, output.slice(range, block)));
+        put_pending(most_pending);
       }
     });
+    put_pending(0);
   }
 
-  char* room_for(std::size_t bytes) {
-    if (buffer_.size() < used_ + bytes) buffer_.resize(flush_bytes + bytes);
-    return &buffer_[used_];
+  void put(std::string_view lines) {
+    buffer_ += lines;
+    if (buffer_.size() < flush_bytes) return;
+    sink_(buffer_);
+    buffer_.clear();
   }
-
-  void end_line(const char* end) {
-    used_ = end - buffer_.data();
-    if (used_ >= flush_bytes) flush();
-  }
-
-  void flush() { sink_({buffer_.data(), std::exchange(used_, 0)}); }
 
   StoreReader& store_;
   const Selection& selection_;
   bool is_csv_;
-  const Sink& sink_;
+  const ByteSink& sink_;
   std::string index_name_;
   std::vector<const StoredJob*> jobs_;
   Header header_;
   ProgramRowParser parser_;
   std::string buffer_;
-  std::size_t used_ = 0;
 };
 
 }  // namespace
 
-void write_rows(StoreReader& store, const Selection& selection, Role role, Format format, const Sink& sink) {
+void write_rows(StoreReader& store, const Selection& selection, Role role, Format format,
+                const ByteSink& sink) {
   RowWriter{store, selection, role, format, sink}.write();
 }
 

@@ -10,6 +10,7 @@ namespace troupe {
 inline constexpr std::size_t max_csv_columns = 16'384;
 
 /// Writes the stored rows of the jobs with `role`, as CSV or JSON lines, in constant memory.
-void write_rows(StoreReader& store, const Selection& selection, Role role, Format format, const Sink& sink);
+void write_rows(StoreReader& store, const Selection& selection, Role role, Format format,
+                const ByteSink& sink);
 
 }  // namespace troupe

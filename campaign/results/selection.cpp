@@ -10,13 +10,10 @@ Selection::Selection(StoreReader& store, const std::optional<std::string>& exper
     : plan(store.plan()), jobs(store.jobs()) {
   std::vector<std::string_view> names;
   for (const PlannedExperiment& planned : plan.experiments) {
-    if (!experiment || *experiment == planned.name) {
-      experiments.push_back(static_cast<std::uint32_t>(names.size()));
-    }
+    experiments.push_back(static_cast<std::uint32_t>(names.size()));
     names.push_back(planned.name);
   }
-  if (experiment && experiments.empty())
-    throw InputError(unknown_name_message("experiment", *experiment, names));
+  if (experiment) experiments = {experiments[choose_name("experiment", *experiment, names)]};
 
   const auto is_planned = [&](const StoredJob& job) {
     return job.experiment < plan.experiments.size() &&
@@ -47,7 +44,9 @@ std::vector<CellJobs> Selection::cells(Role role) const {
     labels.erase(labels.begin());
     const bool has_repetitions =
         std::erase_if(labels, [](const Label& label) { return label.key == "repetition"; }) > 0;
-    auto found = std::ranges::find(cells.begin() + first_of_cell, cells.end(), labels, &CellJobs::labels);
+    auto found = has_repetitions ? std::ranges::find(cells.begin() + first_of_cell, cells.end(), labels,
+                                                     &CellJobs::labels)
+                                 : cells.end();
     if (found == cells.end())
       found = cells.insert(found, {job.experiment, cell, std::move(labels), {}, has_repetitions});
     found->jobs.push_back(&job);

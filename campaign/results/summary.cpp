@@ -1,7 +1,6 @@
 #include "campaign/results/summary.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
@@ -28,6 +27,7 @@ class Summariser {
       }
     }
     std::vector<MetricSummary> metrics;
+    metrics.reserve(tallies_.size());
     for (Tally& tally : tallies_) {
       if (tally.summary.rows.count() > 0 && !tally.only_repeats) metrics.push_back(std::move(tally.summary));
     }
@@ -56,6 +56,7 @@ class Summariser {
 
   void read_packed(const StoredJob& job) {
     std::vector<std::size_t> positions;
+    tallies_.reserve(job.columns->size());
     for (const std::string& name : *job.columns)
       positions.push_back(position_of(name, positions.size()).value());
     store_.read(job, [&](Range range, const Output& output) {
@@ -130,7 +131,7 @@ bool is_bookkeeping(std::string_view metric) {
   return metric == "seed" || metric == "sample" || metric == "first" || metric == "chunk";
 }
 
-void write_summary(StoreReader& store, const Selection& selection, Format format, const Sink& sink) {
+void write_summary(StoreReader& store, const Selection& selection, Format format, const ByteSink& sink) {
   const std::vector<CellJobs> cells = selection.cells(Role::result);
   const bool has_repetitions = std::ranges::any_of(cells, &CellJobs::has_repetitions);
   std::vector<TableWriter::Column> own{{"metric"}, {"n", true}};
@@ -145,18 +146,21 @@ void write_summary(StoreReader& store, const Selection& selection, Format format
   columns.insert(columns.begin(), {"experiment"});
   TableWriter table{format, std::move(columns), sink};
 
-  constexpr std::array shares{0.05, 0.25, 0.5, 0.75, 0.95};
   for (const CellJobs& cell : cells) {
-    Value::List labels = swept.values(cell.labels, format);
-    labels.insert(labels.begin(), selection.plan.experiments[cell.experiment].name);
+    Value::List row = swept.values(cell.labels, format);
+    row.insert(row.begin(), selection.plan.experiments[cell.experiment].name);
+    const std::size_t label_count = row.size();
     for (MetricSummary& metric : summarise(store, cell, [](auto...) { return exact_quantile_rows; })) {
-      Value::List row = labels;
-      row.insert(row.end(), {metric.name, metric.rows.count()});
+      row.resize(label_count);
+      row.emplace_back(std::move(metric.name));
+      row.emplace_back(metric.rows.count());
       if (has_repetitions) row.push_back(cell.has_repetitions ? Value{metric.repetitions.count()} : Value{});
       const double mean = metric.units().mean();
       const double reach = metric.units().half_width();
-      row.insert(row.end(), {mean, metric.rows.deviation(), mean - reach, mean + reach, metric.rows.min()});
-      for (const double quantile : metric.quantiles->at(shares)) row.emplace_back(quantile);
+      for (const double number :
+           {mean, metric.rows.deviation(), mean - reach, mean + reach, metric.rows.min()})
+        row.emplace_back(number);
+      for (const double quantile : metric.quantiles->at(box_shares)) row.emplace_back(quantile);
       row.emplace_back(metric.rows.max());
       table.add(row);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -14,6 +15,9 @@ namespace troupe {
 
 /// A cell's rows may hold this many different numbers. Further ones are left out of summaries.
 inline constexpr std::size_t max_metrics = 1024;
+
+/// The quantiles that summaries and the report give.
+inline constexpr std::array box_shares{0.05, 0.25, 0.5, 0.75, 0.95};
 
 struct MetricSummary {
   /// Repetitions are independent and their samples are not, so a training's interval is over repetitions.
@@ -37,6 +41,6 @@ std::vector<MetricSummary> summarise(StoreReader& store, const CellJobs& cell,
 bool is_bookkeeping(std::string_view metric);
 
 /// Writes one row for each metric of each cell.
-void write_summary(StoreReader& store, const Selection& selection, Format format, const Sink& sink);
+void write_summary(StoreReader& store, const Selection& selection, Format format, const ByteSink& sink);
 
 }  // namespace troupe

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "campaign/results/field_text.hpp"
 #include "campaign/results/selection.hpp"
+#include "sim/base/table.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -22,19 +24,28 @@ Format format_named(std::string_view name) {
   return static_cast<Format>(std::ranges::find(format_names, name) - format_names.begin());
 }
 
-TableWriter::TableWriter(Format format, std::vector<Column> columns, Sink sink)
+TableWriter::TableWriter(Format format, std::vector<Column> columns, ByteSink sink)
     : format_(format), columns_(std::move(columns)), sink_(std::move(sink)) {
   Value::List names;
   for (const Column& column : columns_) names.emplace_back(column.name);
   if (format_ != Format::jsonl) add(names);
 }
 
-std::string TableWriter::field(const Value& value) const {
-  const bool is_empty = value.is_null() || (value.is_number() && !value.is_finite_number());
-  if (is_empty) return format_ == Format::jsonl ? "null" : "";
-  if (value.is<double>() && is_for_programs(format_)) return number_text(value.number());
-  if (format_ == Format::jsonl) return to_json(value);
-  if (format_ == Format::csv) return csv_field(value.display());
+void TableWriter::append_exact(const Value& value) {
+  if (value.is<double>() && value.is_finite_number()) {
+    std::array<char, max_number_chars> digits;
+    text_.append(digits.data(), write_number(digits.data(), value.number()) - digits.data());
+  } else if (format_ == Format::jsonl) {
+    text_ += to_json(value);
+  } else if (value.is<std::string>()) {
+    append_csv_cell(text_, value.text());
+  } else if (!value.is_null() && !value.is<double>()) {
+    append_csv_cell(text_, value.display());
+  }
+}
+
+std::string TableWriter::rounded_field(const Value& value) const {
+  if (value.is_null() || (value.is<double>() && !value.is_finite_number())) return "";
   const std::string text = value.is<double>() ? rounded_text(value.number()) : printable(value.display());
   return format_ == Format::latex      ? latex_field(text)
          : format_ == Format::markdown ? markdown_field(text)
@@ -44,7 +55,7 @@ std::string TableWriter::field(const Value& value) const {
 void TableWriter::add(const Value::List& row) {
   if (!is_for_programs(format_)) {
     Line& line = lines_.emplace_back();
-    for (const Value& value : row) line.fields.push_back(field(value));
+    for (const Value& value : row) line.fields.push_back(rounded_field(value));
     line.fields.resize(columns_.size());
     return;
   }
@@ -53,14 +64,17 @@ void TableWriter::add(const Value::List& row) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     if (i > 0) text_ += ',';
     if (is_json) append_json_string(text_, columns_[i].name);
-    text_.append(is_json ? ":" : "").append(field(row[i]));
+    if (is_json) text_ += ':';
+    append_exact(row[i]);
   }
   text_ += is_json ? "}\n" : "\n";
-  if (text_.size() > (1 << 16)) sink_(std::exchange(text_, {}));
+  if (text_.size() < (1 << 16)) return;
+  sink_(text_);
+  text_.clear();
 }
 
 void TableWriter::add_heading(std::string_view text) {
-  if (!is_for_programs(format_)) lines_.push_back({{field(text)}, true});
+  if (!is_for_programs(format_)) lines_.push_back({{rounded_field(text)}, true});
 }
 
 std::string TableWriter::aligned(const Line& line, const std::vector<std::size_t>& widths) const {

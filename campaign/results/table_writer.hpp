@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "campaign/work/job.hpp"
+#include "sim/base/files.hpp"
 #include "sim/settings/value.hpp"
 
 namespace troupe {
@@ -19,10 +19,8 @@ Format format_named(std::string_view name);
 /// Programs get every digit and each row at once. People get rounded numbers in aligned columns.
 inline bool is_for_programs(Format format) { return format == Format::csv || format == Format::jsonl; }
 
-/// Takes whole lines of output.
-using Sink = std::function<void(std::string_view)>;
-
-/// Writes a table in any format, so that users' text stays text. Null and NaN are empty fields.
+/// Writes a table in any format, in whole lines, so that users' text stays text. Null and NaN are empty
+/// fields.
 class TableWriter {
  public:
   struct Column {
@@ -30,7 +28,7 @@ class TableWriter {
     bool is_numeric = false;  ///< Then it is aligned to the right.
   };
 
-  TableWriter(Format format, std::vector<Column> columns, Sink sink);
+  TableWriter(Format format, std::vector<Column> columns, ByteSink sink);
 
   void add(const Value::List& row);
   /// A line across all columns. Formats for programs have none.
@@ -43,12 +41,13 @@ class TableWriter {
     bool is_heading = false;
   };
 
-  std::string field(const Value& value) const;
+  void append_exact(const Value& value);
+  std::string rounded_field(const Value& value) const;
   std::string aligned(const Line& line, const std::vector<std::size_t>& widths) const;
 
   Format format_;
   std::vector<Column> columns_;
-  Sink sink_;
+  ByteSink sink_;
   std::string text_;
   std::vector<Line> lines_;
 };

@@ -70,17 +70,24 @@ Comparison::Verdict Comparison::verdict() const {
     return difference() < 0 ? Verdict::lower : Verdict::higher;
   }
   if (difference() == 0 && half_width == 0) return Verdict::same;
-  return lowest_possible_p(*this) >= significance ? Verdict::too_few : Verdict::unclear;
+  return is_too_few ? Verdict::too_few : Verdict::unclear;
 }
 
 void correct_family(std::span<Comparison* const> family) {
+  std::vector<Comparison*> tested;
   std::vector<double> p_values;
-  for (const Comparison* comparison : family) {
-    if (comparison->test != Comparison::Test::none) p_values.push_back(comparison->ranks.p);
+  std::vector<double> lowest_p_values;
+  for (Comparison* comparison : family) {
+    if (comparison->test == Comparison::Test::none) continue;
+    tested.push_back(comparison);
+    p_values.push_back(comparison->ranks.p);
+    lowest_p_values.push_back(lowest_possible_p(*comparison));
   }
-  const std::vector<double> corrected = holm(p_values);
-  for (auto next = corrected.begin(); Comparison* comparison : family) {
-    if (comparison->test != Comparison::Test::none) comparison->corrected_p = *next++;
+  p_values = holm(p_values);
+  lowest_p_values = holm(lowest_p_values);
+  for (std::size_t i = 0; i < tested.size(); ++i) {
+    tested[i]->corrected_p = p_values[i];
+    tested[i]->is_too_few = lowest_p_values[i] >= significance;
   }
 }
 

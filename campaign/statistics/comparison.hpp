@@ -46,9 +46,10 @@ struct Comparison {
   double cohens_d = NAN;    ///< The difference in deviations: of the pairs' differences, or pooled.
   RankTest ranks{NAN, NAN};
   double corrected_p = NAN;
+  bool is_too_few = false;  ///< Whether no data of these sizes could bring `corrected_p` below 5%.
 };
 
-/// Sets `corrected_p` by Holm's method, for those that have a test.
+/// Sets `corrected_p` and `is_too_few` by Holm's method, for those that have a test.
 void correct_family(std::span<Comparison* const> family);
 
 std::string_view test_name(Comparison::Test test);

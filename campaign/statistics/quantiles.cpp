@@ -22,6 +22,7 @@ void Quantiles::keep(double value) {
     kept_.resize(capacity_ / 2);
     stretch_ *= 2;
   }
+  if (kept_.empty()) kept_.reserve(32);
   kept_.push_back(value);
   const std::uint64_t next_stretch = kept_.size() * stretch_;
   next_kept_ = next_stretch + pick(next_stretch, stretch_);
@@ -29,6 +30,7 @@ void Quantiles::keep(double value) {
 
 std::vector<double> Quantiles::at(std::span<const double> shares) {
   std::vector<double> quantiles;
+  quantiles.reserve(shares.size());
   auto unordered = kept_.begin();
   for (const double share : shares) {
     const double position = share * static_cast<double>(kept_.size() - 1);

@@ -34,7 +34,15 @@ bool check_format(Database& database) {
 
 std::filesystem::path existing_database(const RunFolder& folder) {
   if (std::filesystem::exists(folder.database())) return folder.database();
-  throw InputError(Place::in(folder.root().native()), "this is not a run folder: it has no campaign.db");
+  std::string cause = "this is not a run folder: it has no campaign.db";
+  // People also name the campaign file, or a file in the run folder.
+  for (const RunFolder& meant :
+       {RunFolder{"runs" / folder.root().stem()}, RunFolder{folder.root().parent_path()}}) {
+    if (!std::filesystem::exists(meant.database())) continue;
+    cause += fmt::format("; did you mean {}?", meant.root().empty() ? "." : meant.root().native());
+    break;
+  }
+  throw InputError(Place::in(folder.root().native()), cause);
 }
 
 }  // namespace
@@ -143,9 +151,13 @@ std::vector<Batch::JobRange> StoreReader::results_from(std::string_view node) {
   return results;
 }
 
-bool StoreReader::has_results(const Digest& cell) {
-  return database_.query("SELECT 1 FROM jobs JOIN results ON job = jobs.id WHERE cell = ? LIMIT 1", cell)
-      .step();
+std::unordered_set<Digest> StoreReader::cells_with_results(std::string_view experiment) {
+  std::unordered_set<Digest> cells;
+  auto query = database_.query(
+      "SELECT cell FROM jobs WHERE experiment = ? AND EXISTS (SELECT 1 FROM results WHERE job = id)",
+      experiment);
+  while (query.step()) cells.insert(query.digest(0));
+  return cells;
 }
 
 std::optional<std::string> StoreReader::fingerprint_of_results(std::string_view experiment) {

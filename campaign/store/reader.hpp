@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "campaign/store/records.hpp"
@@ -35,8 +36,8 @@ class StoreReader {
   void read(const StoredJob& job, const std::function<void(Range, const Output&)>& visit);
   std::uint64_t count_stored(const Digest& job, Range range);
   std::vector<Batch::JobRange> results_from(std::string_view node);
-  /// Whether any result is stored for the cell, under this plan or an earlier one.
-  bool has_results(const Digest& cell);
+  /// Under this plan or an earlier one.
+  std::unordered_set<Digest> cells_with_results(std::string_view experiment);
 
   /// Of the build that simulated an experiment's stored results, also if it has since left the plan.
   std::optional<std::string> fingerprint_of_results(std::string_view experiment);

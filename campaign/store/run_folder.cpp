@@ -19,11 +19,7 @@ constexpr std::time_t lease_s = 15;
 
 struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
-std::string written_holder(int file) {
-  std::array<char, 512> text{};
-  return {text.data(),
-          static_cast<std::size_t>(std::max<ssize_t>(pread(file, text.data(), text.size(), 0), 0))};
-}
+std::string written_holder(int file) { return read_at(file, 0, 512).value_or(""); }
 
 bool leased_elsewhere(int file) {
   const std::string holder = written_holder(file);

@@ -23,6 +23,7 @@ Database::Database(std::filesystem::path path, Mode mode)
   connection_.reset(opened);
   check(status);
   sqlite3_busy_timeout(opened, busy_timeout_ms);
+  try_script("PRAGMA cache_size = -8192");
   if (mode == Mode::read) sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 

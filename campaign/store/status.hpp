@@ -62,7 +62,6 @@ Value to_value(const Status& status);
 Status stored_status(StoreReader& store);
 /// The note "status", put right if the coordinator that wrote it has died.
 Status current_status(StoreReader& store);
-inline Value read_status(StoreReader& store) { return to_value(current_status(store)); }
 
 std::string_view state_name(CampaignState state);
 /// A count, or "any number of" where only a stopping rule bounds it.

@@ -1,7 +1,6 @@
 #include "sim/base/dates.hpp"
 
 #include <date/date.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <sstream>
@@ -118,12 +117,7 @@ std::optional<Duration> parse_timestamp(std::string_view text, DayOrder order) {
 }
 
 std::string timestamp_text(Duration since_epoch) {
-  const auto days = std::chrono::floor<date::days>(since_epoch);
-  const date::year_month_day day{date::sys_days{days}};
-  const date::hh_mm_ss clock{since_epoch - days};
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", int{day.year()}, unsigned{day.month()},
-                     unsigned{day.day()}, clock.hours().count(), clock.minutes().count(),
-                     clock.seconds().count());
+  return date::format("%FT%TZ", date::sys_seconds{std::chrono::floor<std::chrono::seconds>(since_epoch)});
 }
 
 }  // namespace troupe

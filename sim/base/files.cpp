@@ -55,8 +55,7 @@ std::string read_file(const std::filesystem::path& path, std::uint64_t max_bytes
   check_size(status.st_size);
 
   std::string bytes;
-  constexpr std::size_t parser_padding = 64;  // Lets simdjson parse the text where it lies.
-  bytes.reserve(status.st_size + parser_padding);
+  bytes.reserve(status.st_size);
   std::array<char, 65536> block;
   while (const ssize_t count = read(file.get(), block.data(), block.size())) {
     if (count < 0 && errno == EINTR) continue;

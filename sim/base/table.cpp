@@ -111,10 +111,7 @@ bool looks_like_formula(std::string_view text) {
 }  // namespace
 
 Table::Table(std::string_view text, std::string_view file, std::span<const std::string_view> likely_columns)
-    : text_(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text) {
-  if (text_.find('\0') != std::string_view::npos) {
-    throw InputError(Place::in(file), "the file is not UTF-8 text; save it as CSV in UTF-8");
-  }
+    : text_(utf8_text(text, file)) {
   Layout best = try_layout(text_, ',', likely_columns);
   for (const char separator : {'\t', ';', '|'}) {
     Layout layout = try_layout(text_, separator, likely_columns);
@@ -149,7 +146,7 @@ std::size_t Table::column(std::string_view name) const {
   if (const auto found = find_column(name)) return *found;
   const std::string names = fmt::format("{}", fmt::join(header_, ", "));
   throw InputError(header_place_, fmt::format("there is no column '{}'; the header has: {}", name,
-                                              printable(names.substr(0, longest_shown))));
+                                              printable(shortened(names, longest_shown))));
 }
 
 bool Table::next_row() {
@@ -249,16 +246,17 @@ void Table::fail(std::size_t column, std::string_view cause) const {
   throw InputError(
       place(),
       fmt::format("column '{}' is {}: {}", printable(header_[column]),
-                  text.empty() ? "empty" : "'" + printable(text.substr(0, longest_shown)) + "'", cause));
+                  text.empty() ? "empty" : "'" + printable(shortened(text, longest_shown)) + "'", cause));
 }
 
 void append_csv_cell(std::string& out, std::string_view text) {
-  const std::string cell = (looks_like_formula(text) ? "'" : "") + std::string{text};
-  if (cell.find_first_of("\",;\t\r\n") == std::string::npos) {
-    out += cell;
-    return;
-  }
   const std::size_t start = out.size();
+  out.append(looks_like_formula(text) ? "'" : "").append(text);
+  const auto needs_quotes = [](char c) {
+    return c == '"' || c == ',' || c == ';' || c == '\t' || c == '\r' || c == '\n';
+  };
+  if (std::ranges::none_of(text, needs_quotes)) return;
+  const std::string cell = out.substr(start);
   out.resize(start + csv_write(nullptr, 0, cell.data(), cell.size()));
   csv_write(out.data() + start, out.size() - start, cell.data(), cell.size());
 }

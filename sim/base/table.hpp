@@ -14,7 +14,7 @@ namespace troupe {
 
 class RowParser;
 
-/// Reads delimited text a row at a time, as people and spreadsheets save it: separated by commas, semicolons,
+/// Reads UTF-8 text a row at a time, as people and spreadsheets save it: separated by commas, semicolons,
 /// tabs or bars, with any line ends, a BOM, empty rows, and title rows above the header. Errors are
 /// InputErrors.
 ///

@@ -1,6 +1,7 @@
 #include "sim/base/text.hpp"
 
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <array>
@@ -86,6 +87,13 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
 
 }  // namespace
 
+std::string_view utf8_text(std::string_view bytes, std::string_view file) {
+  if (!simdjson::validate_utf8(bytes)) {
+    throw InputError(Place::in(file), "the file is not UTF-8 text; unpack it, or save it again as UTF-8");
+  }
+  return bytes.starts_with("\xEF\xBB\xBF") ? bytes.substr(3) : bytes;
+}
+
 std::string lower_case(std::string_view text) {
   std::string result{text};
   std::ranges::transform(result, result.begin(), lower);
@@ -158,6 +166,16 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string shortened(std::string_view text, std::size_t most_bytes) {
+  if (text.size() <= most_bytes) return std::string{text};
+  const auto start_of_character = [&](std::size_t at) {
+    while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
+    return at;
+  };
+  return fmt::format("{}…{}", text.substr(0, start_of_character(most_bytes / 2)),
+                     text.substr(start_of_character(text.size() - most_bytes / 2 + 1)));
+}
+
 std::optional<std::string_view> nearest_name(std::string_view typed,
                                              std::span<const std::string_view> names) {
   const std::string wanted = lower_case(typed.substr(0, 100));
@@ -185,6 +203,16 @@ std::string unknown_name_message(std::string_view kind, std::string_view typed,
       "{}; choose from {}{}", start,
       printable(fmt::format("{}", fmt::join(names.first(std::min(names.size(), most_listed)), ", "))),
       names.size() > most_listed ? ", ..." : "");
+}
+
+std::size_t choose_name(std::string_view kind, std::string_view typed,
+                        std::span<const std::string_view> names, const Place& place) {
+  auto found = std::ranges::find(names, typed);
+  if (found == names.end()) {
+    found = std::ranges::find_if(names, [&](auto name) { return equal_ignoring_case(name, trim(typed)); });
+  }
+  if (found == names.end()) throw InputError(place, unknown_name_message(kind, typed, names));
+  return found - names.begin();
 }
 
 }  // namespace troupe

@@ -6,9 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "sim/base/error.hpp"
 #include "sim/base/time.hpp"
 
 namespace troupe {
+
+/// A user's file without its byte order mark. Throws InputError, naming `file`, unless it is UTF-8.
+std::string_view utf8_text(std::string_view bytes, std::string_view file);
 
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
@@ -35,11 +39,18 @@ std::string counted(std::uint64_t count, std::string_view noun);
 /// `text` with control characters escaped, so that it cannot steer a terminal.
 std::string printable(std::string_view text);
 
+/// `text`, with "…" in place of its middle if it has over `most_bytes`.
+std::string shortened(std::string_view text, std::size_t most_bytes);
+
 /// The name that `typed` most likely misspells, if one is close.
 std::optional<std::string_view> nearest_name(std::string_view typed, std::span<const std::string_view> names);
 
 /// "unknown KIND 'typed'; did you mean 'x'?", or the list of names when none is close.
 std::string unknown_name_message(std::string_view kind, std::string_view typed,
                                  std::span<const std::string_view> names);
+
+/// The position of `typed` among `names`, in any letter case. Throws InputError with the message above.
+std::size_t choose_name(std::string_view kind, std::string_view typed,
+                        std::span<const std::string_view> names, const Place& place = {});
 
 }  // namespace troupe

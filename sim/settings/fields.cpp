@@ -17,6 +17,13 @@ Number check_bounds(const Value& value, std::string_view key, Number number, Bou
                                             too_low ? bounds.low : bounds.high, number));
 }
 
+void refuse_list(const Value& value, std::string_view subject) {
+  if (!value.is<Value::List>()) return;
+  throw InputError(value.place, fmt::format("{} takes one value; to try several, move the list under "
+                                            "[experiment.sweep]",
+                                            subject));
+}
+
 template <class Type>
 Value to_value(const Type& setting) {
   if constexpr (std::is_same_v<Type, Duration>) {
@@ -34,11 +41,9 @@ Fields::Fields(Value table, std::string subject) : table_(std::move(table)), sub
 
 Fields Fields::named(const Value& name_or_table, std::string subject) {
   if (name_or_table.is<Value::Table>()) return {name_or_table, std::move(subject)};
+  refuse_list(name_or_table, subject);
   if (!name_or_table.is<std::string>()) {
-    const bool is_list = name_or_table.is<Value::List>();
-    throw InputError(name_or_table.place,
-                     fmt::format("{} must be a name or a table with 'name'{}", subject,
-                                 is_list ? "; to try several, move the list under [experiment.sweep]" : ""));
+    throw InputError(name_or_table.place, fmt::format("{} must be a name or a table with 'name'", subject));
   }
   Value table{Value::Table{{"name", name_or_table}}};
   table.place = name_or_table.place;
@@ -49,6 +54,7 @@ template <class Type, class Read>
 Type Fields::read(std::string_view key, const std::optional<Type>& fallback, Read convert) {
   const Value* value = fallback ? find(key) : &require(key);
   if (!value) return *fallback;
+  refuse_list(*value, key);
   Type setting = convert(*value);
   if (setting != fallback) record(key, to_value(setting));
   return setting;
@@ -103,12 +109,10 @@ std::size_t Fields::choice(std::string_view key, std::span<const std::string_vie
                            std::optional<std::size_t> fallback) {
   const Value* value = fallback ? find(key) : &require(key);
   if (!value) return *fallback;
-  const std::string& typed = value->text(key);
-  const auto found = std::ranges::find_if(
-      names, [&](std::string_view name) { return equal_ignoring_case(name, trim(typed)); });
-  if (found == names.end()) refuse(key, unknown_name_message(key == "name" ? subject_ : key, typed, names));
-  const auto index = static_cast<std::size_t>(found - names.begin());
-  if (index != fallback) record(key, *found);
+  refuse_list(*value, key);
+  const std::size_t index =
+      choose_name(key == "name" ? subject_ : key, value->text(key), names, value->place);
+  if (index != fallback) record(key, names[index]);
   return index;
 }
 
@@ -136,8 +140,8 @@ const Value& Fields::require(std::string_view key) {
   const std::span wanted{&key, 1};
   for (const auto& entry : table_.table()) {
     if (is_known(entry.key) || !nearest_name(entry.key, wanted)) continue;
-    throw InputError(entry.value.place, fmt::format("{} needs '{}'; is '{}' a misspelling of it?", subject_,
-                                                    key, printable(entry.key)));
+    throw InputError(entry.value.key_place(), fmt::format("{} needs '{}'; is '{}' a misspelling of it?",
+                                                          subject_, key, printable(entry.key)));
   }
   throw InputError(table_.place, fmt::format("{} needs '{}'", subject_, key));
 }
@@ -145,13 +149,6 @@ const Value& Fields::require(std::string_view key) {
 void Fields::supply(std::string_view key, Value value) {
   value.place = table_.place;
   if (!peek(key)) table_.set(key, std::move(value));
-}
-
-void Fields::replace(std::string_view key, Value value) {
-  const auto& entries = table_.table();
-  const auto written =
-      std::ranges::find_if(entries, [&](const auto& entry) { return equal_ignoring_case(entry.key, key); });
-  table_.set(written == entries.end() ? std::string{key} : written->key, std::move(value));
 }
 
 void Fields::omit(std::initializer_list<std::string_view> keys) {
@@ -171,7 +168,7 @@ Value Fields::finish() {
   for (const auto& entry : table_.table()) {
     if (is_known(entry.key)) continue;
     const std::vector<std::string_view> names{known_.begin(), known_.end()};
-    throw InputError(entry.value.place,
+    throw InputError(entry.value.key_place(),
                      fmt::format("in {}: {}", subject_, unknown_name_message("key", entry.key, names)));
   }
   return resolved_;

@@ -58,7 +58,7 @@ class Fields {
   void supply(std::string_view key, Value value);
 
   /// Overrules what the user wrote for a key.
-  void replace(std::string_view key, Value value);
+  void replace(std::string_view key, Value value) { table_.set_in_any_case(key, std::move(value)); }
 
   void record(std::string_view key, Value resolved) { resolved_.set(key, std::move(resolved)); }
   /// Keeps settings that cannot alter a result, such as `samples` or `retries`, out of the resolved form.

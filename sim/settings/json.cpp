@@ -1,9 +1,11 @@
+#include <boost/nowide/utf/utf.hpp>
 #include <fmt/core.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "sim/base/text.hpp"
 #include "sim/settings/value.hpp"
 
 namespace troupe {
@@ -105,7 +107,7 @@ class JsonWriter {
 }  // namespace
 
 Value parse_json(std::string_view text, std::string_view file) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = utf8_text(text, file);
   const Place place = Place::in(file);
   simdjson::dom::parser parser;
   simdjson::dom::element root;
@@ -122,17 +124,15 @@ std::string to_json(const Value& value, JsonStyle style) {
 }
 
 void append_json_string(std::string& out, std::string_view text) {
-  const bool is_utf8 = simdjson::validate_utf8(text.data(), text.size());
+  using Utf8 = boost::nowide::utf::utf_traits<char>;
   out += '"';
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (letter == '"' || letter == '\\') out += '\\';
-    if (letter == '\n') {
-      out += "\\n";
-    } else if (byte < 0x20 || (byte >= 0x80 && !is_utf8)) {
-      out += fmt::format("\\u{:04x}", byte);
+  for (const char* next = text.begin(); next != text.end();) {
+    const std::uint32_t code = Utf8::decode(next, text.end());
+    if (code == '"' || code == '\\') out += '\\';
+    if (code < 0x20) {
+      out += code == '\n' ? "\\n" : fmt::format("\\u{:04x}", code);
     } else {
-      out += letter;
+      Utf8::encode(boost::nowide::utf::is_valid_codepoint(code) ? code : 0xfffd, std::back_inserter(out));
     }
   }
   out += '"';

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "sim/base/text.hpp"
 #include "sim/settings/value.hpp"
 
 namespace troupe {
@@ -67,15 +68,26 @@ void refuse_endless_keys(std::string_view text, std::string_view file) {
   }
 }
 
+/// For the mistakes of those who are new to TOML, where the parser's words do not tell what to type.
+std::string_view advice_on(std::string_view error) {
+  const auto has = [&](std::string_view words) { return error.find(words) != std::string_view::npos; };
+  if (has("could not determine value type")) return "; put text in straight quotes, as in \"rank\"";
+  if (has("inline table") && has("saw '\\n'")) return "; a table in { } must stay on one line";
+  if (has("key-value pair") && has("whitespace, saw ','"))
+    return "; write numbers as 0.5 or 1_000, and lists in [ ]";
+  return has("escape sequence") ? "; write paths with /, or text with backslashes in 'single quotes'" : "";
+}
+
 }  // namespace
 
 Value parse_toml(std::string_view text, std::string_view file) {
   refuse_endless_keys(text, file);
   try {
-    return convert(toml::parse(text), Place::in(file), 0);
+    return convert(toml::parse(utf8_text(text, file)), Place::in(file), 0);
   } catch (const toml::parse_error& error) {
     const auto& begin = error.source().begin;
-    throw InputError(Place::in(file, begin.line, begin.column), std::string{error.description()});
+    throw InputError(Place::in(file, begin.line, begin.column),
+                     fmt::format("{}{}", error.description(), advice_on(error.description())));
   }
 }
 

@@ -28,7 +28,7 @@ template <class Type>
 const Type& Value::expect(std::string_view name, std::string_view wanted) const {
   if (const auto* held = std::get_if<Type>(&data_)) return *held;
   const std::string subject = name.empty() ? "this" : fmt::format("'{}'", printable(name));
-  const std::string found = is<List>() ? "a list" : is<Table>() ? "a table" : to_json(*this).substr(0, 80);
+  const std::string found = is<List>() ? "a list" : is<Table>() ? "a table" : shortened(to_json(*this), 80);
   throw InputError(place, fmt::format("{} must be {}, not {}", subject, wanted, printable(found)));
 }
 
@@ -64,6 +64,13 @@ const Value* Value::find(std::string_view key) const {
   return found == entries.end() ? nullptr : &found->value;
 }
 
+const Value::Entry* Value::find_in_any_case(std::string_view key) const {
+  const Table& entries = table();
+  const auto found =
+      std::ranges::find_if(entries, [&](const Entry& entry) { return equal_ignoring_case(entry.key, key); });
+  return found == entries.end() ? nullptr : &*found;
+}
+
 const Value& Value::at(std::string_view key) const {
   if (const Value* found = find(key)) return *found;
   throw InputError(place, fmt::format("'{}' is missing", printable(key)));
@@ -78,6 +85,11 @@ void Value::set(std::string_view key, Value value) {
   } else {
     found->value = std::move(value);
   }
+}
+
+void Value::set_in_any_case(std::string_view key, Value value) {
+  const Entry* written = find_in_any_case(key);
+  set(written ? written->key : key, std::move(value));
 }
 
 void Value::erase(std::string_view key) {

@@ -56,10 +56,14 @@ class Value {
 
   /// A table's entry by its exact key, or null if there is none.
   const Value* find(std::string_view key) const;
+  /// The same in any letter case.
+  const Entry* find_in_any_case(std::string_view key) const;
   /// Throws InputError if the entry is missing.
   const Value& at(std::string_view key) const;
   /// Adds or replaces a table's entry. A null value becomes a table first.
   void set(std::string_view key, Value value);
+  /// The same, but it also replaces an entry whose key differs in letter case.
+  void set_in_any_case(std::string_view key, Value value);
   void erase(std::string_view key);
 
   /// Text as it is, anything else as compact JSON.
@@ -68,7 +72,11 @@ class Value {
   /// Places are ignored, and 2 equals 2.0.
   bool operator==(const Value& other) const;
 
+  /// Where its key was written.
+  Place key_place() const { return header_line == 0 ? place : Place{place.file, header_line}; }
+
   Place place;
+  std::uint32_t header_line = 0;  ///< For a cell of a CSV file, the line that names its column.
   /// A number as it was written, such as 2.0 or 1.10, where a program that gets it as text could tell.
   std::shared_ptr<const std::string> spelling;
 
@@ -98,7 +106,7 @@ enum class JsonStyle {
 };
 std::string to_json(const Value& value, JsonStyle style = JsonStyle::compact);
 
-/// Appends `text` in quotes, escaped for JSON.
+/// Appends `text` in quotes, escaped for JSON. What is not UTF-8 becomes U+FFFD.
 void append_json_string(std::string& out, std::string_view text);
 
 }  // namespace troupe

@@ -53,9 +53,6 @@ void add_files(const History& history, bool has_edges, WorkflowBuilder& builder)
 }
 
 std::string summary_of(const History& history, const Workflow& workflow) {
-  const auto counted = [](std::size_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
-  };
   const std::size_t edges = workflow.parents.items.size();
   const std::size_t inferred = workflow.inferred_parents.items.size();
   return fmt::format("Recovered {} and {} from {}: {} certain (from files), {} inferred (from times)",
@@ -64,22 +61,21 @@ std::string summary_of(const History& history, const Workflow& workflow) {
 }
 
 Value recovery_facts(const History& history, const Runtimes& runtimes, const Workflow& workflow) {
-  const auto count = [](std::size_t number) { return static_cast<std::int64_t>(number); };
   Value::List fits;
   for (std::size_t type = 0; type < runtimes.of_type.size(); ++type) {
     const RuntimeFit& fit = runtimes.of_type[type];
     if (fit.measurements == 0) continue;
     fits.emplace_back(Value::Table{{"category", history.type_names[type]},
-                                   {"measurements", count(fit.measurements)},
+                                   {"measurements", fit.measurements},
                                    {"meanInSeconds", fit.mean_s},
                                    {"interceptInSeconds", fit.intercept_s},
                                    {"secondsPerInputByte", fit.s_per_byte},
                                    {"rSquared", fit.r_squared}});
   }
   return Value::Table{
-      {"runs", count(history.run_count)},
-      {"certainEdges", count(workflow.parents.items.size() - workflow.inferred_parents.items.size())},
-      {"inferredEdges", count(workflow.inferred_parents.items.size())},
+      {"runs", history.run_count},
+      {"certainEdges", workflow.parents.items.size() - workflow.inferred_parents.items.size()},
+      {"inferredEdges", workflow.inferred_parents.items.size()},
       {"warnings", Value::List(workflow.warnings.begin(), workflow.warnings.end())},
       {"runtimeFits", std::move(fits)}};
 }

@@ -37,11 +37,7 @@ void Tally::report(std::string_view what, std::vector<std::string>& warnings) co
                                  quoted_name(example_)));
 }
 
-std::string quoted_name(std::string_view name) {
-  std::size_t shown = 120;
-  while (shown < name.size() && shown < 124 && (name[shown] & 0xc0) == 0x80) ++shown;  // Whole UTF-8 letters.
-  return fmt::format("'{}{}'", printable(name.substr(0, shown)), name.size() > shown ? "..." : "");
-}
+std::string quoted_name(std::string_view name) { return "'" + printable(shortened(name, 120)) + "'"; }
 
 WorkflowBuilder::WorkflowBuilder(std::string_view file, std::string_view text) : file_(file), text_(text) {
   workflow_.name = std::filesystem::path{file}.stem();
@@ -80,7 +76,8 @@ TaskId WorkflowBuilder::add_task(std::string_view name, std::string_view type) {
   return task;
 }
 
-std::optional<TaskId> WorkflowBuilder::find_task(std::string_view name) const {
+std::optional<TaskId> WorkflowBuilder::find_task(std::string_view name, TaskId likely) const {
+  if (likely < task_count() && symbols_[symbol_of_task_[likely]] == name) return likely;
   const auto found = symbols_.find(name);
   if (!found || task_of_symbol_[*found] == no_task) return std::nullopt;
   return task_of_symbol_[*found];

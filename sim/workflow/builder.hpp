@@ -50,7 +50,8 @@ class WorkflowBuilder {
 
   /// Tasks are numbered from 0 as they are added. A new one has one core and no runtime.
   TaskId add_task(std::string_view name, std::string_view type);
-  std::optional<TaskId> find_task(std::string_view name) const;
+  /// It is quickest if the task is the `likely` one.
+  std::optional<TaskId> find_task(std::string_view name, TaskId likely = 0) const;
   TaskId task_count() const { return workflow_.size(); }
 
   /// A negative runtime counts as 0.
@@ -65,6 +66,12 @@ class WorkflowBuilder {
   void add_edge(TaskId parent, TaskId child);
   /// The tasks may be added later. An edge with an end that never is, is dropped.
   void add_edge(std::string_view parent, std::string_view child);
+  void add_edge(std::string_view parent, TaskId child) {
+    add_symbol_edge({symbol(parent), symbol_of_task_[child]});
+  }
+  void add_edge(TaskId parent, std::string_view child) {
+    add_symbol_edge({symbol_of_task_[parent], symbol(child)});
+  }
 
   /// Notes that the edge to `child` from the task named `parent`, if there is one, is a guess.
   void mark_inferred(std::string_view parent, TaskId child) { inferred_.add(child, symbol(parent)); }

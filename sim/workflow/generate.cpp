@@ -21,12 +21,9 @@ const Family* find_family(std::string_view name) {
 }
 
 const Family& checked_family(std::string_view name, std::uint64_t tasks) {
-  const Family* family = find_family(name);
-  if (!family) {
-    std::vector<std::string_view> names;
-    for (const Family& known : workflow_families()) names.push_back(known.name);
-    throw InputError(unknown_name_message("workflow family", name, names));
-  }
+  std::vector<std::string_view> names;
+  for (const Family& known : workflow_families()) names.push_back(known.name);
+  const Family* family = &workflow_families()[choose_name("workflow family", name, names)];
   if (tasks < family->min_tasks || tasks > max_workflow_tasks) {
     throw InputError(fmt::format("{} workflows have from {} to {} tasks, not {}", family->name,
                                  family->min_tasks, count_text(max_workflow_tasks), count_text(tasks)));
@@ -51,6 +48,9 @@ std::string WorkflowSpec::text() const {
 }
 
 std::optional<WorkflowSpec> parse_workflow_spec(std::string_view text) {
+  if (const Family* family = find_family(text)) {
+    throw InputError(fmt::format("give the number of tasks too, such as {}:100", family->name));
+  }
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos || text.find_first_of("/.") != std::string_view::npos)
     return std::nullopt;
@@ -80,11 +80,6 @@ Workflow generate_workflow(const WorkflowSpec& spec) {
 
 Workflow load_workflow(std::string_view spec_or_path) {
   if (const auto spec = parse_workflow_spec(spec_or_path)) return generate_workflow(*spec);
-  std::error_code unreadable;
-  if (const Family* family = find_family(spec_or_path);
-      family && !std::filesystem::exists(spec_or_path, unreadable)) {
-    throw InputError(fmt::format("give the number of tasks too, such as {}:100", family->name));
-  }
   return read_workflow(read_file(spec_or_path), spec_or_path);
 }
 

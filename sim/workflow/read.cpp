@@ -36,13 +36,10 @@ void apply_pegasus_profile(TaskId task, std::string_view key, std::string_view v
 }
 
 Workflow read_workflow(std::string_view text, std::string_view file) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = utf8_text(text, file);
   WorkflowBuilder builder{file, text};
   const std::string_view content = trim(text);
   if (content.empty()) builder.fail("the file is empty");
-  if (content.substr(0, 4096).find('\0') != std::string_view::npos) {
-    builder.fail("the file is not UTF-8 text; unpack it, or save it as UTF-8");
-  }
   if (content.front() == '<') {
     read_dax(text, builder);
   } else if (content.front() == '{') {

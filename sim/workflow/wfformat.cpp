@@ -177,8 +177,8 @@ class WfFormatReader {
     const std::string_view category = text(object, "category");
     const TaskId task =
         builder_.add_task(id, category.empty() ? type_in_task_name(name.empty() ? id : name) : category);
-    for_each_text(object, "parents", [&](std::string_view parent) { builder_.add_edge(parent, id); });
-    for_each_text(object, "children", [&](std::string_view child) { builder_.add_edge(id, child); });
+    for_each_text(object, "parents", [&](std::string_view parent) { builder_.add_edge(parent, task); });
+    for_each_text(object, "children", [&](std::string_view child) { builder_.add_edge(task, child); });
     for_each_text(object, "inferredParents", [&](auto parent) { builder_.mark_inferred(parent, task); });
     for_each_text(object, "inputFiles", [&](auto file) { builder_.add_input(task, builder_.file(file)); });
     for_each_text(object, "outputFiles", [&](auto file) { builder_.add_output(task, builder_.file(file)); });
@@ -192,7 +192,7 @@ class WfFormatReader {
 
   void read_executed_task(Object object) {
     const std::string_view id = text(object, "id");
-    const auto task = builder_.find_task(id);
+    const auto task = builder_.find_task(id, last_executed_ + 1);
     if (!task) {
       unknown_executions_.add(id);
       return;
@@ -200,6 +200,7 @@ class WfFormatReader {
     executed_.resize(builder_.task_count());
     if (executed_[*task]) builder_.fail(fmt::format("task {} has two execution records", quoted_name(id)));
     executed_[*task] = true;
+    last_executed_ = *task;
     read_measurements(*task, object);
   }
 
@@ -224,6 +225,7 @@ class WfFormatReader {
   WorkflowBuilder& builder_;
   std::optional<std::size_t> early_execution_;  ///< Where its tasks stand, if before the specification's.
   std::vector<bool> executed_;
+  TaskId last_executed_ = 0;
   std::forward_list<std::string> numbers_as_text_;
   Tally unknown_executions_;
 };

@@ -38,6 +38,13 @@ def small_memory():
     ("seed = 1", ["no [[experiment]]"]),
     (BASE + "precision = { metric = 'makespan', within = '1%' }", ["c.toml:9:", "did you mean 'makespan_s'"]),
     (SWEEP + "scheduler = [{ name = 'fcfs', label = 'S' }, { name = 'rank', label = 'S' }]", ["different labels"]),
+    (BASE + "weight = [0, 1]", ["c.toml:9:", "move the list under [experiment.sweep]"]),
+    (BASE + "[sweep]", ["c.toml:9:", "write [experiment.sweep]"]),
+    (BASE + "scheduler = “rank”", ["c.toml:9:", "straight quotes"]),
+    (BASE + "weight = 0,5", ["c.toml:9:", "0.5"]),
+    (BASE.replace('"react", ', '"react",\n'), ["c.toml:7:", "one line"]),
+    (BASE.replace("montage:30", "C:\\work.xml"), ["c.toml:5:", "single quotes"]),
+    (BASE.replace("montage:30", "montage"), ["c.toml:5:", "such as montage:100"]),
     (SWEEP + "weight = []", ["c.toml:10:", "empty"]),
     (SWEEP + "cloud = ['ec2']", ["c.toml:6:", "also swept"]),
     (SWEEP + "weight = { from = 0, to = 1, step = -1 }", ["c.toml:10:", "never gets"]),
@@ -109,6 +116,34 @@ def test_a_spreadsheet_sweeps_a_policys_parameter(troupe):
     troupe("run", troupe.write("c.toml", SWEEP + 'From_CSV = "points.csv"'), "--out", "table")
     troupe("run", troupe.write("c.toml", SWEEP + "autoscaler.factor = [0.25, 1]"), "--out", "list")
     assert [row["cost_usd"] for row in troupe.rows("table")] == [row["cost_usd"] for row in troupe.rows("list")]
+
+
+def test_a_spreadsheet_names_policies_beside_their_parameters(troupe):
+    sweep = SWEEP.replace('autoscaler = { name = "react", type = "small" }\n', "")
+    troupe.write("p.csv", "Autoscaler.VMs,Autoscaler,autoscaler.type\n2,fixed,small\n,react,large\n,react,large\n")
+    done = troupe("run", troupe.write("c.toml", sweep + "from_csv = 'p.csv'"), "--out", "sheet")
+    assert "p.csv:4" in done.stderr and "listed twice" in done.stderr
+    typed = "autoscaler = [{ name = 'fixed', type = 'small', vms = 2 }, { name = 'react', type = 'large' }]"
+    troupe("run", troupe.write("c.toml", sweep + typed), "--out", "typed")
+    assert [row["objective"] for row in troupe.rows("sheet")] == [row["objective"] for row in troupe.rows("typed")]
+
+
+def test_a_bad_spreadsheet_is_refused_where_it_is_wrong(troupe):
+    troupe.write("c.toml", SWEEP + "from_csv = 'p.csv'")
+    troupe.write("p.csv", "Points\nweight,runtime_scal\n0.5,1\n0.2,2\n")
+    assert "p.csv:2: in experiment 'a': unknown key 'runtime_scal'" in troupe("check", "c.toml", status=2).stderr
+    (troupe.folder / "p.csv").write_text("Größe\nweight\n0.5\n", encoding="cp1252")
+    assert "p.csv: the file is not UTF-8" in troupe("check", "c.toml", status=2).stderr
+
+
+def test_a_slip_on_the_command_line_is_forgiven_or_corrected(troupe):
+    troupe("run", troupe.write("c.toml", BASE))
+    assert troupe("help", "run").stdout == troupe("run", "--help").stdout
+    assert troupe.rows("runs/c", "--experiment", "A") == troupe.rows("runs/c")
+    assert "running" in troupe("resume", "runs/c", "--redo", "A").stderr
+    assert "did you mean '--summary'" in troupe("results", "runs/c", "--sumary", status=2).stderr
+    for slip in ("c.toml", "runs/c/campaign.db"):
+        assert "did you mean runs/c?" in troupe("results", slip, status=2).stderr
 
 
 def test_a_program_gets_values_as_typed_and_may_print_numbers_loosely(troupe):

@@ -195,6 +195,39 @@ def test_episodes_and_trainings(troupe):
 
 
 @pytest.mark.optimised
+def test_groups_split_by_any_key_and_learned_schedulers_meet_on_one_fleet(troupe):
+    scenario = """
+        workflow = "montage:25"
+        cloud = "tiered"
+        samples = 5
+        sweep.autoscaler = { name = "fixed", type = ["small", "large"], vms = [2, 4] }
+    """
+    run(troupe, f"""
+        [[experiment]]
+        name = "heft"
+        kind = "simulate"
+        scheduler = "heft"
+        {scenario}
+        [[experiment]]
+        name = "learned"
+        kind = "train"
+        mdp = "reassign"
+        episodes = 16
+        repetitions = 6
+        sweep.learner = ["q-learning", "sarsa"]
+        {scenario}
+    """)
+    by_fleet = frame(troupe, "compare", "run", "--format", "csv")
+    assert list(by_fleet.policy) == ["q-learning", "sarsa"] * 4 and set(by_fleet.baseline) == {"heft"}
+    # Six pairs give p = 1/32 at best, and Holm doubles that.
+    assert set(by_fleet.verdict) == {"too few to tell"}
+    by_type = frame(troupe, "compare", "run", "--format", "csv", "--experiment", "heft", "--by", "Autoscaler.type")
+    assert list(by_type.policy) == ["fixed(type=small vms=4)", "fixed(type=large vms=4)"]
+    assert "nothing to compare" in troupe("compare", "run", "--by", "learner", status=2).stderr
+    rows = troupe.rows("run")
+    assert troupe.rows("run", "--where", "learner=sarsa") == [row for row in rows if row["learner"] == "sarsa"]
+
+
 def test_large_cells_are_summarised_closely_and_a_closed_pipe_is_quiet(troupe):
     run(
         troupe,

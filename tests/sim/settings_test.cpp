@@ -40,6 +40,7 @@ TEST_CASE("JSON keeps text and numbers exactly") {
   const Value value{
       Value::Table{{"text", "a\"\\\n\x01é"}, {"list", Value::List{0.1, 1 << 30, true, Value{}}}}};
   CHECK(to_json(value) == R"({"text":"a\"\\\n\u0001é","list":[0.1,1073741824,true,null]})");
+  CHECK(to_json("bad \xff byte") == "\"bad \uFFFD byte\"");
   CHECK(parse_json(to_json(value, JsonStyle::pretty), "x") == value);
   CHECK_THROWS_AS(parse_json(std::string(200, '[') + std::string(200, ']'), "x"), InputError);
 }

@@ -173,7 +173,7 @@ TEST_CASE("every family has exactly the size that is asked for") {
 TEST_CASE("a generated workflow's name is told from a path") {
   CHECK(parse_workflow_spec("Montage:1_000:7")->text() == "montage:1000:7");
   CHECK(parse_workflow_spec("sipht:30:0")->text() == "sipht:30");
-  for (const char* path : {"montage", "flows/montage:100", "montage:100.json", "notes:old"}) {
+  for (const char* path : {"./montage", "flows/montage:100", "montage:100.json", "notes:old"}) {
     CHECK_FALSE(parse_workflow_spec(path));
   }
 }

@@ -7,6 +7,7 @@
 
 #include "sim/base/error.hpp"
 #include "sim/base/files.hpp"
+#include "sim/base/text.hpp"
 
 namespace troupe {
 
@@ -19,6 +20,17 @@ void print(std::string_view data) {
   if (write_all(STDOUT_FILENO, data)) return;
   if (errno == EPIPE) std::_Exit(0);
   throw Error("cannot write to standard output: " + errno_text());
+}
+
+void print_lines(std::string_view lines) {
+  static const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+  if (!is_terminal) return print(lines);
+  std::string shown;
+  for (std::size_t end = 0; (end = lines.find('\n')) != std::string_view::npos;
+       lines.remove_prefix(end + 1)) {
+    shown += printable(lines.substr(0, end)) + '\n';
+  }
+  print(shown);
 }
 
 }  // namespace troupe

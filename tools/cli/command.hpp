@@ -57,5 +57,7 @@ struct Registered {
 
 /// Writes data to standard output. A closed pipe ends the program quietly; any other failure is an Error.
 void print(std::string_view data);
+/// The same for whole lines of users' text, whose control characters a terminal must not get.
+void print_lines(std::string_view lines);
 
 }  // namespace troupe

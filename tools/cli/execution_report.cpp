@@ -4,8 +4,8 @@
 
 #include "campaign/execute/measurements.hpp"
 #include "sim/base/text.hpp"
+#include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
-#include "tools/commands/print_lines.hpp"
 
 namespace troupe {
 

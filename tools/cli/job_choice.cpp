@@ -50,7 +50,7 @@ std::string list_text(const std::vector<std::string_view>& values) {
   return values.size() > most ? fmt::format("{} and {} more", text, count_text(values.size() - most)) : text;
 }
 
-void narrow(std::vector<Candidate>& candidates, std::string_view condition) {
+void keep_meeting(std::vector<Candidate>& candidates, std::string_view condition) {
   const std::size_t sign = condition.find('=');
   if (sign == std::string_view::npos) {
     throw InputError(fmt::format("--where takes KEY=VALUE, not '{}'", printable(condition)));
@@ -58,10 +58,7 @@ void narrow(std::vector<Candidate>& candidates, std::string_view condition) {
   const std::string_view typed_key = trim(condition.substr(0, sign));
   const std::string_view typed = trim(condition.substr(sign + 1));
   const std::vector<std::string_view> keys = keys_of(candidates);
-  const auto found =
-      std::ranges::find_if(keys, [&](auto key) { return equal_ignoring_case(key, typed_key); });
-  if (found == keys.end()) throw InputError(unknown_name_message("key", typed_key, keys));
-  const std::string key{*found};
+  const std::string key{keys[choose_name("key", typed_key, keys)]};
 
   const std::optional<double> number = parse_number(typed);
   const auto is_equal = [&](std::string_view value) {
@@ -85,7 +82,7 @@ std::vector<Candidate> find_candidates(const Selection& selection, const std::ve
   std::vector<Candidate> candidates;
   candidates.reserve(selection.jobs.size());
   for (const StoredJob& job : selection.jobs) candidates.push_back({&job, selection.labels_of(job)});
-  for (const std::string& condition : where) narrow(candidates, condition);
+  for (const std::string& condition : where) keep_meeting(candidates, condition);
   return candidates;
 }
 
@@ -101,6 +98,13 @@ std::vector<const StoredJob*> JobChoice::matches(const Selection& selection) con
   std::vector<const StoredJob*> jobs;
   for (const Candidate& candidate : find_candidates(selection, where)) jobs.push_back(candidate.job);
   return jobs;
+}
+
+void JobChoice::narrow(Selection& selection) const {
+  if (where.empty()) return;
+  std::vector<StoredJob> kept;
+  for (const StoredJob* job : matches(selection)) kept.push_back(*job);
+  selection.jobs = std::move(kept);
 }
 
 const StoredJob& JobChoice::one(const Selection& selection, Role role) const {

@@ -16,6 +16,8 @@ struct JobChoice {
   /// The jobs of any role whose labels meet every `--where`. A value that equals no label may be a part of
   /// one. Throws InputError for a key or value that no job has.
   std::vector<const StoredJob*> matches(const Selection& selection) const;
+  /// Drops the other jobs.
+  void narrow(Selection& selection) const;
   /// The one such job of this role. Throws InputError, saying how to choose, if there are several.
   const StoredJob& one(const Selection& selection, Role role = Role::result) const;
 

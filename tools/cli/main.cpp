@@ -52,7 +52,7 @@ CLI::Option* declare(CLI::App& app, const Option& option, Target* target) {
       option.name, [option, target](const std::string& text) { assign(option, target, text); }, option.help);
 }
 
-void add_command(CLI::App& app, const Usage& usage) {
+CLI::App& add_command(CLI::App& app, const Usage& usage) {
   CLI::App& command = *app.add_subcommand(usage.name, usage.summary);
   for (const Option& option : usage.options) {
     CLI::Option* added =
@@ -64,7 +64,18 @@ void add_command(CLI::App& app, const Usage& usage) {
   }
   std::string footer = "Examples:";
   for (const std::string& example : usage.examples) footer += "\n  " + example;
-  command.footer(footer);
+  return *command.footer(footer);
+}
+
+/// CLI11 would only say that it did not expect them.
+void refuse_unknown_options(const std::vector<std::string>& unexpected, const Usage& usage) {
+  std::vector<std::string_view> known;
+  for (const Option& option : usage.options) {
+    if (option.name.starts_with('-')) known.emplace_back(option.name);
+  }
+  for (const std::string& word : unexpected) {
+    if (word.starts_with("--")) throw InputError(unknown_name_message("option", word, known));
+  }
 }
 
 Exit run(int count, char** arguments) {
@@ -80,24 +91,26 @@ Exit run(int count, char** arguments) {
       "  troupe run --help");
 
   std::ranges::sort(commands(), {}, [](const auto& command) { return command->usage().name; });
-  std::vector<std::string> names;
-  for (const auto& command : commands()) {
-    const Usage usage = command->usage();
-    add_command(app, usage);
-    names.push_back(usage.name);
+  std::vector<std::string_view> names;
+  for (const auto& command : commands()) names.emplace_back(add_command(app, command->usage()).get_name());
+  std::vector<std::string> words{arguments + 1, arguments + count};
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
   }
-  const std::string_view typed = count > 1 ? arguments[1] : "-";
-  const auto chosen = std::ranges::find(names, typed);
-  if (chosen == names.end() && !typed.starts_with('-')) {
-    throw InputError(
-        unknown_name_message("command", typed, std::vector<std::string_view>{names.begin(), names.end()}));
+  Command* chosen = nullptr;
+  if (!words.empty() && !words[0].starts_with('-')) {
+    const std::size_t position = choose_name("command", words[0], names);
+    chosen = commands()[position].get();
+    words[0] = names[position];
   }
   try {
-    app.parse(count, arguments);
+    app.parse(std::vector<std::string>{words.rbegin(), words.rend()});
   } catch (const CLI::ParseError& error) {
+    if (chosen && error.get_exit_code() != 0) refuse_unknown_options(app.remaining(true), chosen->usage());
     return app.exit(error) == 0 ? Exit::done : Exit::bad_input;
   }
-  if (chosen != names.end()) return commands()[chosen - names.begin()]->run();
+  if (chosen) return chosen->run();
   std::cerr << app.help();
   return Exit::bad_input;
 }

@@ -1,10 +1,10 @@
 #include "campaign/results/compare.hpp"
 
-#include <fmt/core.h>
-
 #include <sstream>
 
-#include "tools/commands/print_lines.hpp"
+#include "sim/base/text.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/cli/console.hpp"
 
 namespace troupe {
 namespace {
@@ -43,7 +43,7 @@ class Compare : public Command {
     StoreReader store{RunFolder{folder_}};
     for (const std::string& note :
          write_comparison(store, Selection{store, experiment_}, options_, print_lines)) {
-      fmt::print(stderr, "note: {}\n", note);
+      say("note: " + note);
     }
     return Exit::done;
   }

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include "policies/learning/policy_file.hpp"
 #include "sim/base/files.hpp"
@@ -29,8 +29,7 @@ class Export : public Command {
     const StoredJob& training = choice_.one(selection, Role::curve);
     const std::optional<FileRef> state = store.state(training.id);
     if (!state) throw InputError("that training has stored nothing yet");
-    if (!training.finished)
-      fmt::print(stderr, "warning: the training has not finished; this is its policy so far\n");
+    if (!training.finished) spdlog::warn("the training has not finished; this is its policy so far");
 
     Value trained_with = parse_json(training.recipe->settings, "the job's settings");
     for (const Label& label : selection.labels_of(training)) {

@@ -32,17 +32,16 @@ std::vector<TypeSummary> summarise_types(const Workflow& workflow) {
 }
 
 Value describe(const Workflow& workflow) {
-  const auto count = [](std::size_t number) { return static_cast<std::int64_t>(number); };
   const std::vector<std::uint32_t> widths = level_widths(workflow);
   return Value::Table{
       {"name", workflow.name},
-      {"tasks", count(workflow.size())},
-      {"edges", count(workflow.parents.items.size())},
-      {"inferred_edges", count(workflow.inferred_parents.items.size())},
-      {"files", count(workflow.file_names.size())},
-      {"levels", count(widths.size())},
-      {"widest_level", count(std::ranges::max(widths))},
-      {"max_cores", count(std::ranges::max(workflow.tasks, {}, &Task::cores).cores)},
+      {"tasks", workflow.size()},
+      {"edges", workflow.parents.items.size()},
+      {"inferred_edges", workflow.inferred_parents.items.size()},
+      {"files", workflow.file_names.size()},
+      {"levels", widths.size()},
+      {"widest_level", std::ranges::max(widths)},
+      {"max_cores", std::ranges::max(workflow.tasks, {}, &Task::cores).cores},
       {"total_runtime_s", to_seconds(total_runtime(workflow))},
       {"critical_path_s", to_seconds(critical_path(workflow))},
   };
@@ -51,22 +50,20 @@ Value describe(const Workflow& workflow) {
 void print_json(const Workflow& workflow) {
   Value::List types;
   for (const TypeSummary& type : summarise_types(workflow)) {
-    types.emplace_back(Value::Table{{"name", std::string{type.name}},
-                                    {"tasks", type.tasks},
-                                    {"total_runtime_s", to_seconds(type.runtime)}});
+    types.emplace_back(Value::Table{
+        {"name", type.name}, {"tasks", type.tasks}, {"total_runtime_s", to_seconds(type.runtime)}});
   }
   const std::vector<std::string> warnings = oddities(workflow);
-  Value::Table facts = describe(workflow).table();
-  facts.push_back({"types", std::move(types)});
-  facts.push_back({"warnings", Value::List(warnings.begin(), warnings.end())});
-  print(to_json(std::move(facts), JsonStyle::pretty) + "\n");
+  Value facts = describe(workflow);
+  facts.set("types", std::move(types));
+  facts.set("warnings", Value::List(warnings.begin(), warnings.end()));
+  print(to_json(facts, JsonStyle::pretty) + "\n");
 }
 
 void print_text(const Workflow& workflow) {
   const Value facts = describe(workflow);
   for (const Value::Entry& fact : facts.table()) {
-    print(fmt::format("{:<16} {}\n", fact.key,
-                      fact.value.is<std::string>() ? printable(fact.value.text()) : to_json(fact.value)));
+    print(fmt::format("{:<16} {}\n", fact.key, printable(fact.value.display())));
   }
   constexpr std::size_t most_types = 20;
   const std::vector<TypeSummary> types = summarise_types(workflow);

@@ -3,7 +3,6 @@
 #include "campaign/results/selection.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/job_choice.hpp"
-#include "tools/commands/print_lines.hpp"
 
 namespace troupe {
 namespace {

@@ -1,6 +1,7 @@
 #include "campaign/episodes/replay.hpp"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <array>
@@ -10,9 +11,9 @@
 #include "campaign/episodes/episode_runner.hpp"
 #include "campaign/report/page.hpp"
 #include "sim/base/files.hpp"
+#include "sim/base/text.hpp"
 #include "tools/cli/job_choice.hpp"
 #include "tools/cli/output_file.hpp"
-#include "tools/commands/print_lines.hpp"
 
 namespace troupe {
 namespace {
@@ -81,7 +82,7 @@ class ReplayCommand : public Command {
     if (print_ || keep_)
       throw InputError("--print and --keep are for a user's program, and this is an episode");
     if (selection.plan.experiments[job.experiment].fingerprint != build_fingerprint()) {
-      fmt::print(stderr, "warning: another build ran this experiment, and its simulator may differ\n");
+      spdlog::warn("another build ran this experiment, and its simulator may differ");
     }
     const Replay replay{store, job, selection.labels_of(job), sample};
     const ReplayFormat& format = chosen_format();

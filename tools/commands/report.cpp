@@ -1,7 +1,9 @@
 #include "campaign/report/report.hpp"
 
+#include <unistd.h>
+
+#include "tools/cli/command.hpp"
 #include "tools/cli/output_file.hpp"
-#include "tools/commands/print_lines.hpp"
 
 namespace troupe {
 namespace {
@@ -19,6 +21,10 @@ class Report : public Command {
   Exit run() override {
     refuse_to_overwrite(out_);
     StoreReader store{RunFolder{folder_}};
+    if (!out_ && access(folder_.c_str(), W_OK) != 0) {
+      throw InputError(Place::in(folder_),
+                       "cannot write in this folder; put the report elsewhere with --out FILE");
+    }
     write_report(store, Standings{store}, out_.value_or(report_path(store.folder())));
     if (!out_) print_lines(report_path(store.folder()).native() + '\n');
     return Exit::done;

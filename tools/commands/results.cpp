@@ -1,6 +1,6 @@
 #include "campaign/results/rows.hpp"
 #include "campaign/results/summary.hpp"
-#include "tools/commands/print_lines.hpp"
+#include "tools/cli/job_choice.hpp"
 
 namespace troupe {
 namespace {
@@ -8,15 +8,18 @@ namespace {
 class Results : public Command {
  public:
   Usage usage() override {
+    std::vector<Option> options = choice_.options();
+    options.insert(options.begin(), {"DIR", &folder_, "The run folder"});
+    options.insert(
+        options.end(),
+        {{"--summary", &summary_, "Each cell's means, deviations, 95% intervals and quantiles"},
+         {"--curve", &curve_, "Learning curves: one row for each round of each training"},
+         {"--format", &format_, "Rows are csv or jsonl; a summary takes any", "FORMAT", format_names}});
     return {"results",
             "Print a campaign's rows, ordered by experiment, cell and sample",
             {"troupe results runs/first > rows.csv", "troupe results runs/first --summary --format table",
              "troupe results runs/first --experiment learned --curve --format jsonl"},
-            {{"DIR", &folder_, "The run folder"},
-             {"--experiment", &experiment_, "Only this experiment", "NAME"},
-             {"--summary", &summary_, "Each cell's means, deviations, 95% intervals and quantiles"},
-             {"--curve", &curve_, "Learning curves: one row for each round of each training"},
-             {"--format", &format_, "Rows are csv or jsonl; a summary takes any", "FORMAT", format_names}}};
+            std::move(options)};
   }
 
   Exit run() override {
@@ -26,7 +29,8 @@ class Results : public Command {
       throw InputError("--format " + format_ + " is for --summary; rows are written as csv or jsonl");
     }
     StoreReader store{RunFolder{folder_}};
-    const Selection selection{store, experiment_};
+    Selection selection{store, choice_.experiment};
+    choice_.narrow(selection);
     if (curve_) selection.require_training();
     if (summary_) {
       write_summary(store, selection, format, print_lines);
@@ -38,7 +42,7 @@ class Results : public Command {
 
  private:
   std::string folder_;
-  std::optional<std::string> experiment_;
+  JobChoice choice_;
   bool summary_ = false;
   bool curve_ = false;
   std::string format_ = "csv";

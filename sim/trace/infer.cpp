@@ -2,6 +2,7 @@
 //  1. A task starts a launch delay after its last parent ends. Its parents are the fewest tasks whose ends
 //     explain its starts in this way.
 //  2. If they explain few of its starts, it was waiting for a slot, and the close gaps mean nothing.
+//     Its place in the queue may still follow its parents' ends from run to run.
 //  3. A parent that never ends last explains no start. It is given the child of the tasks that it resembles.
 #include <fmt/core.h>
 
@@ -10,6 +11,7 @@
 
 #include "sim/base/text.hpp"
 #include "sim/trace/edges.hpp"
+#include "sim/trace/queue_order.hpp"
 #include "sim/trace/timeline.hpp"
 
 namespace troupe {
@@ -31,9 +33,11 @@ bool lacks_files(const History& history, TaskId task) {
 
 class Inference {
  public:
-  explicit Inference(const History& history)
+  /// `order` may be null.
+  Inference(const History& history, QueueOrder* order)
       : history_(history),
         timeline_(history),
+        order_(order),
         look_back_(std::max(comparison_budget / (history.sightings.items.size() + 1), least_looked_back)),
         first_of_type_(history.type_names.size()),
         verdicts_(history.size(), {history.size(), false}),
@@ -181,14 +185,40 @@ class Inference {
     });
     const bool is_behind_queued =
         last_queued_ && *last_queued_ + 1 == child && are_alike(*last_queued_, child);
+    std::vector<TaskId> foretold;
     if (10 * hits < 9 * chances || is_behind_queued) {
       std::erase_if(parents, [&](TaskId parent) { return may_share_queue(parent, child); });
+      foretold = parents_by_order(child);
     }
-    if (parents.empty() || 2 * hits <= chances) parents = parents_of_queued(child);
+    if (!foretold.empty()) {
+      note_queued(child);
+      parents = std::move(foretold);
+    } else if (parents.empty() || 2 * hits <= chances) {
+      parents = parents_of_queued(child);
+    }
     for (const TaskId parent : parents) {
       add(parent, child);
       depths_[child] = std::max(depths_[child], depths_[parent] + 1);
     }
+  }
+
+  void note_queued(TaskId task) {
+    queued_.add(history_.tasks[task].name);
+    last_queued_ = task;
+  }
+
+  std::vector<TaskId> parents_by_order(TaskId child) {
+    const std::span<const Sighting> starts = history_.sightings[child];
+    const auto takes_freed_slot = [&](const Sighting& seen) {
+      const auto last = timeline_.ends_before(seen, 1);
+      return !last.empty() && timeline_.ends_in_full_pool(last[0].task);
+    };
+    if (!order_ || 2 * std::ranges::count_if(starts, takes_freed_slot) <= std::ssize(starts)) return {};
+    std::vector<TaskId> candidates;
+    for (const Timeline::Ending& end : timeline_.ends_before(starts.front(), look_back_)) {
+      if (may_be_parent(end.task, child)) candidates.push_back(end.task);
+    }
+    return order_->foretell(child, candidates);
   }
 
   /// The latest task that always precedes `child` and does more than free a slot. As queues are mostly first
@@ -196,8 +226,7 @@ class Inference {
   std::vector<TaskId> parents_of_queued(TaskId child) {
     const auto ends = timeline_.ends_before(history_.sightings[child].front(), look_back_);
     if (ends.empty()) return {};
-    queued_.add(history_.tasks[child].name);
-    last_queued_ = child;
+    note_queued(child);
     const auto releases = [&](TaskId task) {
       return !may_share_queue(task, child) && may_be_parent(task, child);
     };
@@ -261,6 +290,7 @@ class Inference {
 
   const History& history_;
   Timeline timeline_;
+  QueueOrder* order_;
   std::size_t look_back_;  ///< The most ends that are examined before one start.
   std::vector<First> first_of_type_;
   std::vector<Verdict> verdicts_;  ///< By parent: the latest answer of `may_be_parent`.
@@ -274,10 +304,17 @@ class Inference {
 }  // namespace
 
 RecoveredEdges edges_from_times(const History& history, std::vector<std::string>& warnings) {
-  for (TaskId task = 0; task < history.size(); ++task) {
-    if (lacks_files(history, task)) return Inference{history}.run(warnings);
+  TaskId task = 0;
+  while (task < history.size() && !lacks_files(history, task)) ++task;
+  if (task == history.size()) return {};
+  if (history.run_count >= enough_runs) {
+    QueueOrder order{history};
+    const std::size_t warnings_before = warnings.size();
+    RecoveredEdges edges = Inference{history, &order}.run(warnings);
+    if (order.is_first_in_first_out()) return edges;
+    warnings.resize(warnings_before);
   }
-  return {};
+  return Inference{history, nullptr}.run(warnings);
 }
 
 }  // namespace troupe

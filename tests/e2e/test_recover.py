@@ -105,6 +105,15 @@ def test_a_queue_is_not_a_dependency(troupe):
     assert "waited for a slot" in result.messages
 
 
+def test_the_order_of_a_queue_shows_each_pipeline(troupe):
+    """24 pipelines of three steps share 4 slots, so a task never starts when its parent ends."""
+    parents = {f"{step}{i}": [f"{before}{i}"] if before else []
+               for before, step in [("", "a"), ("a", "b"), ("b", "c")] for i in range(24)}
+    result = recover(troupe, simulate(parents, dict.fromkeys(parents, 10), slots=4))
+    wanted = {(parent, child) for child in parents for parent in parents[child]}
+    assert len(result.edges & wanted) >= 0.9 * max(len(wanted), len(result.edges))
+
+
 def test_one_run_is_called_too_little(troupe):
     assert "one run is too little" in recover(troupe, "task,start,end\na,0,1\nb,1,2\n").messages
 

@@ -38,10 +38,11 @@ def run(rig: Rig, workflow: Path | str, settings: str) -> None:
     rig.run()
 
 
-def simulate(rig: Rig, workflow: Path | str, samples: int, cores: int = AMPLE_CORES) -> None:
+def simulate(rig: Rig, workflow: Path | str, samples: int, cores: int = AMPLE_CORES,
+             scheduler: str = "fcfs") -> None:
     (rig.folder / "cloud.toml").write_text(CLOUD.format(min(cores, AMPLE_CORES)))
     vms = max(cores // AMPLE_CORES, 1)
-    run(rig, workflow, f'kind = "simulate"\ncloud = "cloud.toml"\nscheduler = "fcfs"\nsamples = {samples}\n'
+    run(rig, workflow, f'kind = "simulate"\ncloud = "cloud.toml"\nscheduler = "{scheduler}"\nsamples = {samples}\n'
                        f'default_runtime = 1\nautoscaler = {{ name = "fixed", vms = {vms} }}')
 
 
@@ -50,9 +51,9 @@ def mean_result(rig: Rig, metric: str) -> float:
 
 
 @cache
-def traces_of(workflow: Path, runs: int, cores: int) -> list[list[Row]]:
+def traces_of(workflow: Path, runs: int, cores: int, scheduler: str = "fcfs") -> list[list[Row]]:
     with Rig() as rig:
-        simulate(rig, workflow, runs, cores)
+        simulate(rig, workflow, runs, cores, scheduler)
         return [parse_csv(rig.output("replay", "run", "--sample", run, "--format", "trace")) for run in range(runs)]
 
 
@@ -83,11 +84,12 @@ def recover(rig: Rig, rows: list[Row]) -> Edges:
     return {(names[parent], task["name"]) for task in tasks for parent in task["parents"]}
 
 
-def recover_from_times(rig: Rig, workflow: Path, runs: int, delay_s: float, cores: int) -> Edges:
+def recover_from_times(rig: Rig, workflow: Path, runs: int, delay_s: float, cores: int,
+                       scheduler: str = "fcfs") -> Edges:
     """With shuffled names and rows, and no types. A delay shifts a task and, with it, all below it."""
     luck = random.Random(1)
     edges = true_edges(rig, workflow)
-    traces = traces_of(workflow, runs, cores)
+    traces = traces_of(workflow, runs, cores, scheduler)
     names = [row["task"] for row in traces[0]]
     alias = {name: f"t{number}" for number, name in enumerate(luck.sample(names, len(names)))}
     rows = []
@@ -126,11 +128,12 @@ def file_counts(rig: Rig, workflow: Path) -> Counter[str]:
                     "Recovered edges with no shared file": sum(not writes[p] & reads[c] for p, c in found)})
 
 
-def time_scores(workflow: Path, runs: int, delay_s: float, cores: int) -> tuple[float, float, float]:
+def time_scores(workflow: Path, runs: int, delay_s: float, cores: int,
+                scheduler: str = "fcfs") -> tuple[float, float, float]:
     """Precision, recall, and the relative error of the mean makespan on ample cores."""
     with Rig() as rig:
         wanted = reduced(true_edges(rig, workflow))
-        found = recover_from_times(rig, workflow, runs, delay_s, cores)
+        found = recover_from_times(rig, workflow, runs, delay_s, cores, scheduler)
         makespans_s = []
         for each in (rig.folder / RECOVERED, workflow):
             simulate(rig, each, 2000)
@@ -167,12 +170,13 @@ def files() -> Table:
 def times() -> Table:
     """Edges from times alone: precision, recall, and the error of the mean makespan"""
     yield "Trace", *FAMILIES, "Mean"
-    for name, runs, delay_s, cores in [("20 runs", 20, 0, AMPLE_CORES),
-                                       ("20 runs, up to 1 s of launch delay", 20, 1, AMPLE_CORES),
-                                       ("1 run", 1, 0, AMPLE_CORES),
-                                       ("1 run, up to 1 s of launch delay", 1, 1, AMPLE_CORES),
-                                       ("20 runs queued on 8 cores", 20, 0, 8)]:
-        scores = [time_scores(corpus(f"dax/{family}_100.xml"), runs, delay_s, cores) for family in FAMILIES]
+    for name, runs, delay_s, cores, scheduler in [("20 runs", 20, 0, AMPLE_CORES, "fcfs"),
+                                                  ("20 runs, up to 1 s of launch delay", 20, 1, AMPLE_CORES, "fcfs"),
+                                                  ("1 run", 1, 0, AMPLE_CORES, "fcfs"),
+                                                  ("1 run, up to 1 s of launch delay", 1, 1, AMPLE_CORES, "fcfs"),
+                                                  ("20 runs queued on 8 cores", 20, 0, 8, "fcfs"),
+                                                  ("The same, queued by priority", 20, 0, 8, "rank")]:
+        scores = [time_scores(corpus(f"dax/{family}_100.xml"), runs, delay_s, cores, scheduler) for family in FAMILIES]
         averages = [fmean(abs(score[column]) for score in scores) for column in range(3)]
         yield (name, *("{:.2f}, {:.2f}, {:+.1%}".format(*score) for score in scores),
                "{:.2f}, {:.2f}, {:.1%}".format(*averages))
@@ -180,12 +184,12 @@ def times() -> Table:
 
 def recorded() -> Table:
     """Edges from the times of 20 runs, for recorded workflows that the method was not tuned on"""
-    yield "Workflow", "Precision", "Recall", "Error of the mean makespan"
+    yield "Workflow", "Ample cores", "Queued on 8 cores"
     for name in ["1000genome-chameleon-2ch-100k", "blast-chameleon-small", "cycles-chameleon-1l-1c-9p",
                  "methylseq-dirt02", "montage-chameleon-dss-05d", "seismology-chameleon-100p",
                  "soykb-chameleon-10fastq-10ch", "srasearch-chameleon-10a"]:
-        precision, recall, error = time_scores(corpus(f"wfformat/1.5/{name}-001.json"), 20, 0, AMPLE_CORES)
-        yield name, f"{precision:.2f}", f"{recall:.2f}", f"{error:+.1%}"
+        scores = [time_scores(corpus(f"wfformat/1.5/{name}-001.json"), 20, 0, cores) for cores in (AMPLE_CORES, 8)]
+        yield name, *("{:.2f}, {:.2f}, {:+.1%}".format(*score) for score in scores)
 
 
 def training() -> Table:

@@ -79,7 +79,7 @@ class ReassignMdp : public SchedulingMdp {
       if (idle == 0) return;
       const ActionSet allowed = idle | (episode.running_tasks() > 0 ? action_bit(wait) : 0);
       const ActionId action = agent.choose({task, allowed}, reward_);
-      queue_.pop(task);
+      queue_.pop();
       if (action == wait) {
         queue_.push(task);
         reward_ = 0;

@@ -15,7 +15,7 @@ class DataAware : public Scheduler {
   void begin(const Episode& /*episode*/) override { queue_.clear(); }
 
   void dispatch(Episode& episode, std::span<const TaskId> newly_ready) override {
-    for (const TaskId task : newly_ready) queue_.push(task);
+    queue_.add(newly_ready);
     fill_cores(episode, queue_, [&](TaskId task) { return choose(episode, task); });
   }
 
@@ -31,12 +31,12 @@ class DataAware : public Scheduler {
     if (fleet[best].idle_cores == fleet.idle_cores()) return best;
 
     held_bytes_.resize(fleet.vms().size());
-    for (const Bundles::Read& read : scenario_.bundles->reads[task]) {
+    for (const Bundles::Use& read : scenario_.bundles->reads(task)) {
       episode.replicas()->visit_holders(read.bundle, copies_considered, [&](const Replicas::Holder& holder) {
         const Vm& vm = fleet[holder.vm];
         if (vm.number != holder.vm_number || !vm.can_take(episode.cores(task))) return;
         if (held_bytes_[holder.vm] == 0) holders_.push_back(holder.vm);
-        held_bytes_[holder.vm] += read.size_bytes;
+        held_bytes_[holder.vm] += read.read_bytes;
       });
     }
     const auto merit = [&](VmId vm) {

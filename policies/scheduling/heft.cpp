@@ -52,7 +52,7 @@ class Planner {
       for (std::uint32_t i = 0; i < fleet[type]; ++i) hosts_.push_back({type});
     }
     plan_.vm_of.resize(graph_.size());
-    if (scenario.bundles) holders_.resize(scenario.bundles->count);
+    if (scenario.bundles) holders_.resize(scenario.bundles->count());
     held_bytes_.resize(hosts_.size());
   }
 
@@ -76,8 +76,8 @@ class Planner {
 
   double input_bytes(TaskId task) const {
     if (!scenario_.bundles) return 0;
-    double bytes = scenario_.bundles->private_bytes[task];
-    for (const Bundles::Read& read : scenario_.bundles->reads[task]) bytes += read.size_bytes;
+    double bytes = scenario_.bundles->private_bytes(task);
+    for (const Bundles::Use& read : scenario_.bundles->reads(task)) bytes += read.read_bytes;
     return bytes;
   }
 
@@ -125,8 +125,8 @@ class Planner {
   /// Adds to `held_bytes_` what each VM will hold of the task's inputs, times `sign`.
   void tally_held_bytes(TaskId task, double sign) {
     if (!scenario_.bundles) return;
-    for (const Bundles::Read& read : scenario_.bundles->reads[task]) {
-      for (const VmId vm : holders_[read.bundle]) held_bytes_[vm] += sign * read.size_bytes;
+    for (const Bundles::Use& read : scenario_.bundles->reads(task)) {
+      for (const VmId vm : holders_[read.bundle]) held_bytes_[vm] += sign * read.read_bytes;
     }
   }
 
@@ -168,8 +168,7 @@ class Planner {
     const auto hold = [&](BundleId bundle) {
       if (std::ranges::find(holders_[bundle], vm) == holders_[bundle].end()) holders_[bundle].push_back(vm);
     };
-    for (const Bundles::Read& read : scenario_.bundles->reads[task]) hold(read.bundle);
-    std::ranges::for_each(scenario_.bundles->writes[task], hold);
+    for (const Bundles::Use& use : scenario_.bundles->uses(task)) hold(use.bundle);
   }
 
   const Scenario& scenario_;

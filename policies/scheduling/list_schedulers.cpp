@@ -9,28 +9,39 @@ namespace {
 
 using Tasks = std::span<const TaskId>;
 
-template <bool Plain, class Queue>
-[[gnu::always_inline]] inline void fill_best_vms(Episode& episode, Queue& queue) {
-  fill_cores<Plain>(episode, queue,
-                    [&](TaskId task) { return episode.fleet().best_vm(episode.cores<Plain>(task)); });
-}
-
 /// Where no task is tried again, the episode's list of released tasks is a first-come queue as it stands.
 struct ReleasedQueue {
   bool empty() const { return head == tail; }
   TaskId front() const { return *head; }
-  void pop(TaskId /*front*/) { ++head; }
-
-  void operator()(Episode& episode, Tasks newly_ready) {
-    tail = newly_ready.data() + newly_ready.size();
-    if (prefetches) [[unlikely]]
-      episode.prefetch({head, tail});
-    fill_best_vms<true>(episode, *this);
-  }
+  Tasks upcoming() const { return {head, tail}; }
+  void pop() { ++head; }
+  void add(Tasks newly_ready) { tail = newly_ready.data() + newly_ready.size(); }
 
   const TaskId* head;
-  const TaskId* tail;
-  bool prefetches;
+  const TaskId* tail = head;
+};
+
+/// Starts tasks from the front of a queue, each on the fleet's best VM.
+template <class Queue, bool Plain, bool Prefetches = false>
+struct Server {
+  void operator()(Episode& episode, Tasks newly_ready) {
+    queue.add(newly_ready);
+    fill_cores<Plain>(episode, queue, [&](TaskId task) {
+      if constexpr (Prefetches) episode.prefetch(queue.upcoming());
+      return episode.fleet().best_vm(episode.cores<Plain>(task));
+    });
+  }
+
+  std::optional<TaskId> successor(const Episode& episode, Tasks newly_ready, std::uint32_t cores) {
+    queue.add(newly_ready);
+    if constexpr (Prefetches) episode.prefetch(queue.upcoming());
+    const TaskId task = queue.front();
+    if (!Plain && episode.cores(task) != cores) return std::nullopt;
+    queue.pop();
+    return task;
+  }
+
+  Queue queue;
 };
 
 template <class Queue>
@@ -41,23 +52,25 @@ class ListScheduler final : public Scheduler {
   void prepare() override { queue_ = make_queue_(); }
   void begin(const Episode& /*episode*/) override { queue_.clear(); }
 
-  void dispatch(Episode& episode, Tasks newly_ready) override { serve<false>(episode, newly_ready); }
+  void dispatch(Episode& episode, Tasks newly_ready) override {
+    Server<Queue&, false>{queue_}(episode, newly_ready);
+  }
 
   void play(Episode& episode) override {
     if (!episode.is_plain()) {
-      episode.play<false>([this](Episode& self, Tasks newly_ready) { serve<false>(self, newly_ready); });
+      episode.play<false>(Server<Queue&, false>{queue_});
     } else if constexpr (std::is_same_v<Queue, ArrivalQueue>) {
-      episode.play<true>(ReleasedQueue{episode.released().data(), nullptr, episode.is_large()});
+      play_plain(episode, ReleasedQueue{episode.released().data()});
     } else {
-      episode.play<true>([this](Episode& self, Tasks newly_ready) { serve<true>(self, newly_ready); });
+      play_plain<Queue&>(episode, queue_);
     }
   }
 
  private:
-  template <bool Plain>
-  [[gnu::always_inline]] void serve(Episode& episode, Tasks newly_ready) {
-    for (const TaskId task : newly_ready) queue_.push(task);
-    fill_best_vms<Plain>(episode, queue_);
+  template <class PlainQueue>
+  static void play_plain(Episode& episode, PlainQueue queue) {
+    if (episode.is_large()) return episode.play<true>(Server<PlainQueue, true, true>{queue});
+    episode.play<true>(Server<PlainQueue, true>{queue});
   }
 
   std::function<Queue()> make_queue_;

@@ -1,25 +1,28 @@
 #include "policies/scheduling/queues.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace troupe {
 
-PriorityQueue::PriorityQueue(std::span<const double> priorities) : tasks_(priorities.size()) {
-  std::vector<double> grades(priorities.begin(), priorities.end());
-  std::ranges::sort(grades, std::greater{});
-  grades.erase(std::unique(grades.begin(), grades.end()), grades.end());
+PriorityQueue::PriorityQueue(std::span<const double> priorities) : stretch_of_(priorities.size()) {
+  std::vector<std::pair<double, TaskId>> order;
+  order.reserve(priorities.size());
+  for (TaskId task = 0; task < priorities.size(); ++task) order.emplace_back(-priorities[task], task);
+  std::ranges::sort(order);
 
-  entries_.reserve(tasks_ + grades.size());
-  for (const double priority : priorities) {
-    const auto grade = std::ranges::lower_bound(grades, priority, std::greater{}) - grades.begin();
-    entries_.push_back({none, static_cast<std::uint32_t>(grade)});
+  for (std::uint32_t place = 0; place < order.size(); ++place) {
+    if (place == 0 || order[place].first != order[place - 1].first) stretches_.push_back({place, place});
+    ++stretches_.back().end;
+    places_.push_back(order[place].second);
+    stretch_of_[order[place].second] = static_cast<std::uint32_t>(stretches_.size() - 1);
   }
-  while (entries_.size() < tasks_ + grades.size()) {
-    entries_.push_back({none, static_cast<std::uint32_t>(entries_.size())});
-  }
-  low_.resize((grades.size() >> 6) + 1);
-  middle_.resize((grades.size() >> 12) + 1);
-  top_.resize((grades.size() >> 18) + 1);
+  const auto end = static_cast<std::uint32_t>(order.size());
+  stretches_.push_back({end, end});
+  best_ = none();
+  low_.resize((none() >> 6) + 1);
+  middle_.resize((none() >> 12) + 1);
+  top_.resize((none() >> 18) + 1);
 }
 
 }  // namespace troupe

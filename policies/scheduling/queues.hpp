@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -19,8 +20,11 @@ class ArrivalQueue {
 
   bool empty() const { return head_ == tail_; }
   TaskId front() const { return ring_[head_ & mask_]; }
+  void add(std::span<const TaskId> tasks) {
+    for (const TaskId task : tasks) push(task);
+  }
   void push(TaskId task) { ring_[tail_++ & mask_] = task; }
-  void pop(TaskId /*front*/) { ++head_; }
+  void pop() { ++head_; }
   void clear() { head_ = tail_ = 0; }
 
  private:
@@ -31,67 +35,82 @@ class ArrivalQueue {
 };
 
 /// The highest priority first, and among equals the first to come. Priorities are known in advance, so each
-/// distinct one gets a grade: a list of tasks, and a bit in a three-level bitmap.
+/// task has a place in their order. Equal ones share a stretch of places as a ring, and a three-level bitmap
+/// marks the stretches that hold a task.
 class PriorityQueue {
  public:
   PriorityQueue() = default;
   explicit PriorityQueue(std::span<const double> priorities);
 
   bool empty() const { return size_ == 0; }
-  TaskId front() const { return entries_[best_grade() + tasks_].next; }
+  TaskId front() const { return places_[stretches_[best_].head]; }
+  /// The front and, as a guess, those that will follow it.
+  std::span<const TaskId> upcoming() const { return std::span{places_}.subspan(stretches_[best_].head); }
 
-  void push(TaskId task) {
-    const std::size_t grade = entries_[task].other;
-    Entry& list = entries_[tasks_ + grade];
-    entries_[task].next = none;
-    entries_[list.other].next = task;
-    list.other = task;
-    low_[grade >> 6] |= bit(grade);
-    middle_[grade >> 12] |= bit(grade >> 6);
-    top_[grade >> 18] |= bit(grade >> 12);
-    ++size_;
+  void add(std::span<const TaskId> tasks) {
+    for (const TaskId task : tasks) push(task);
   }
 
-  /// `task` must be the front.
-  void pop(TaskId task) {
-    const std::size_t grade = entries_[task].other;
-    Entry& list = entries_[tasks_ + grade];
-    list.next = entries_[task].next;
-    const bool emptied = list.next == none;
-    list.other = emptied ? static_cast<std::uint32_t>(tasks_ + grade) : list.other;
-    const std::uint64_t low = low_[grade >> 6] ^= bit(grade, emptied);
-    const std::uint64_t middle = middle_[grade >> 12] ^= bit(grade >> 6, low == 0);
-    top_[grade >> 18] ^= bit(grade >> 12, middle == 0);
+  void pop() {
+    Stretch& stretch = stretches_[best_];
+    stretch.head = stretch.after(stretch.head);
     --size_;
+    if (stretch.head != stretch.tail) return;
+    stretch.head = stretch.tail = stretch.first;
+    const std::uint64_t low = low_[best_ >> 6] ^= bit(best_);
+    if (low != 0) [[likely]] {
+      best_ = lowest(best_ >> 6, low);
+      return;
+    }
+    if ((middle_[best_ >> 12] ^= bit(best_ >> 6)) == 0) top_[best_ >> 18] ^= bit(best_ >> 12);
+    best_ = empty() ? none() : find_best();
   }
 
   void clear() {
-    while (!empty()) pop(front());
+    while (!empty()) pop();
   }
 
  private:
-  static constexpr std::uint32_t none = ~std::uint32_t{};
+  struct Stretch {
+    std::uint32_t after(std::uint32_t place) const { return place + 1 == end ? first : place + 1; }
 
-  /// One for each task, with its grade as `other`. Then one that heads each grade's list, with its last
-  /// entry.
-  struct Entry {
-    std::uint32_t next;
-    std::uint32_t other;
+    std::uint32_t first;
+    std::uint32_t end;
+    std::uint32_t head = first;
+    std::uint32_t tail = first;
   };
 
-  static std::uint64_t bit(std::size_t index, bool set = true) { return std::uint64_t{set} << (index & 63); }
+  static std::uint64_t bit(std::size_t index) { return std::uint64_t{1} << (index & 63); }
+  static std::size_t lowest(std::size_t word, std::uint64_t bits) {
+    return word << 6 | static_cast<std::size_t>(__builtin_ctzll(bits));
+  }
+  std::size_t none() const { return stretches_.size() - 1; }
 
-  std::size_t best_grade() const {
-    std::size_t index = 0;
-    while (top_[index] == 0) ++index;
-    index = index << 6 | static_cast<std::size_t>(__builtin_ctzll(top_[index]));
-    index = index << 6 | static_cast<std::size_t>(__builtin_ctzll(middle_[index]));
-    return index << 6 | static_cast<std::size_t>(__builtin_ctzll(low_[index]));
+  void push(TaskId task) {
+    const std::size_t index = stretch_of_[task];
+    Stretch& stretch = stretches_[index];
+    places_[stretch.tail] = task;
+    stretch.tail = stretch.after(stretch.tail);
+    low_[index >> 6] |= bit(index);
+    middle_[index >> 12] |= bit(index >> 6);
+    top_[index >> 18] |= bit(index >> 12);
+    best_ = std::min(best_, index);
+    ++size_;
   }
 
-  std::vector<Entry> entries_;
+  std::size_t find_best() const {
+    std::size_t index = 0;
+    while (top_[index] == 0) ++index;
+    index = lowest(index, top_[index]);
+    index = lowest(index, middle_[index]);
+    return lowest(index, low_[index]);
+  }
+
+  std::vector<TaskId> places_;
+  std::vector<Stretch> stretches_;  ///< By falling priority, with an empty one at the end.
+  std::vector<std::uint32_t> stretch_of_;
   std::vector<std::uint64_t> low_, middle_, top_;
-  std::size_t tasks_ = 0;
+  std::size_t best_ = 0;
   std::size_t size_ = 0;
 };
 
@@ -103,7 +122,7 @@ template <bool Plain = false, class Queue, class Choose>
     const TaskId task = queue.front();
     const VmId vm = choose(task);
     if (vm == no_vm) return;
-    queue.pop(task);
+    queue.pop();
     episode.start<Plain>(task, vm);
   }
 }

@@ -28,25 +28,28 @@ void Attempts::reset(const Luck& luck) {
   failures_ = 0;
 }
 
-void Attempts::open(TaskId task, VmId id, const Vm& vm, Duration now) {
+bool Attempts::open(TaskId task, VmId id, const Vm& vm, Duration now) {
   if (id >= vms_.size()) vms_.resize(id + 1);
   VmRecord& host = vms_[id];
   if (host.number != vm.number) host = {vm.number, none, {.end_us = to_microseconds(vm.launched)}};
   tasks_[task].latest = static_cast<std::uint32_t>(log_.size());
   earlier_on_vm_.push_back(std::exchange(host.latest, tasks_[task].latest));
   log_.push_back({task, vm.number, now});
+  return failure_share(task) >= 1;
+}
+
+double Attempts::failure_share(TaskId task) const {
+  if (cloud_.failure_probability == 0) return 1;
+  // Given a failure, this is uniform from 0 to 1 again.
+  return failure_draws_(task, turn(task)).uniform() / cloud_.failure_probability;
 }
 
 double Attempts::compute(TaskId task, VmId id, Duration now, double length_us) {
   TaskAttempt& attempt = log_[tasks_[task].latest];
   attempt.fetched = now;
-  if (cloud_.failure_probability > 0) {
-    // Given a failure, this is uniform from 0 to 1 again: the share of the task that runs before it.
-    const double share = failure_draws_(task, turn(task)).uniform() / cloud_.failure_probability;
-    if (share < 1) {
-      attempt.fate = TaskAttempt::Fate::failed;
-      length_us *= share;
-    }
+  if (const double share = failure_share(task); share < 1) {
+    attempt.fate = TaskAttempt::Fate::failed;
+    length_us *= share;
   }
   return cloud_.drift_noise ? with_drift(vms_[id], to_microseconds(now), length_us) : length_us;
 }

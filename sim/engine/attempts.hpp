@@ -14,7 +14,8 @@ class Attempts {
   explicit Attempts(const Scenario& scenario);
   void reset(const Luck& luck);
 
-  void open(TaskId task, VmId id, const Vm& vm, Duration now);
+  /// Returns whether the try will succeed, unless its VM is lost.
+  bool open(TaskId task, VmId id, const Vm& vm, Duration now);
   /// How often the task was tried before.
   std::uint32_t turn(TaskId task) const { return tasks_[task].turn; }
   /// The task begins to compute. Returns how long that will go on, given what it would take undisturbed.
@@ -49,6 +50,8 @@ class Attempts {
     Spell spell;
   };
 
+  /// The share of its runtime after which the task's current try fails. From 1 on, it does not.
+  double failure_share(TaskId task) const;
   Spell next_spell(const Spell& spell, std::uint32_t vm_number) const;
   double with_drift(VmRecord& vm, double now_us, double length_us) const;
 

@@ -74,7 +74,8 @@ void Episode::reset(const Luck& luck, Trace* trace) {
   trace_ = trace;
   if (trace) *trace = {};
   keeps_attempts_ = trace || disturbs_tasks(*scenario_.cloud);
-  eventful_ = keeps_attempts_ || transfers_ || members_.size() > 1;
+  closes_attempts_ = keeps_attempts_ || members_.size() > 1;
+  eventful_ = closes_attempts_ || transfers_;
   now_ = {};
   wake_ = Wake::at_next_event();
   if (transfers_) transfers_->reset(fleet_.launched());
@@ -139,7 +140,13 @@ void Episode::stop_idle_vms() {
   wake_.demand_at_least = std::min(wake_.demand_at_least, fleet_.supply() + fleet_.booting_cores() + 1);
 }
 
-void Episode::sort_newly_released() {
+void Episode::end_tied_tasks() {
+  do {
+    const Ending ending = end_first_task<false>();
+    completions_.give_back(ending.slot);
+    fleet_.vacate(ending.vm, ending.cores);
+  } while (completions_.has_tie());
+  // One task's children are in file order already, but not those of several.
   std::sort(released_.begin() + offered_count_, released_.begin() + released_count_);
 }
 
@@ -148,7 +155,7 @@ void Episode::advance_to_timer(Duration time) {
   if (detail_ == Detail::all) measure(time - now_);
   now_ = time;
   if (completions_.first_end() == now_) {
-    end_tasks<false>();
+    close_instant(end_first_task<false>());
     if (finished_count_ == graph_.size()) return;
   }
   while (fleet_.next_timer() <= now_) {

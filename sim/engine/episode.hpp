@@ -78,16 +78,11 @@ class Episode {
     const std::uint32_t cores = this->cores<Plain>(task);
     if (!Plain && (!is_ready(task) || !fleet_[vm].can_take(cores))) [[unlikely]]
       refuse_start(task);
-    const double slowness = fleet_[vm].slowness;
-    waiting_[task] = running;
     fleet_.occupy(vm, cores);
-    --ready_tasks_;
-    Run& run = runs_[task];
-    run.started = now_;
-    run.vm = vm;
+    Run& run = begin_run(task, vm);
     if (!Plain && eventful_) [[unlikely]]
       return open_attempt(task);
-    run.slot = completions_.push(task, now_, from_microseconds(work_us_[task] * slowness));
+    run.slot = completions_.push(task, now_, length_of(task, vm));
   }
 
   /// Whether the episode is being replayed, so that `note` is worth its cost.
@@ -105,6 +100,10 @@ class Episode {
   /// Call it at each instant, with the tasks that are likely to start next.
   void prefetch(std::span<const TaskId> upcoming) const;
   /// The event loop, from event_loop.hpp. It calls `dispatch(episode, newly_ready)` at each instant.
+  ///
+  /// Most often a task ends while all other cores are busy, and the next one simply takes its place. To spare
+  /// the fleet that round trip, `dispatch` may have a method `successor(episode, newly_ready, cores)`. It
+  /// takes the place of the call, unless it returns nothing, and returns a task of just so many cores.
   template <bool Plain, class Dispatch>
   void play(Dispatch dispatch);
 
@@ -117,6 +116,13 @@ class Episode {
     Duration started;
     VmId vm;
     CompletionQueue::Slot slot;
+  };
+
+  /// A task that has just ended, and whose cores and slot are not yet free.
+  struct Ending {
+    VmId vm;
+    CompletionQueue::Slot slot;
+    std::uint32_t cores;
   };
 
   /// Integrals over time, in microseconds.
@@ -135,17 +141,37 @@ class Episode {
     TaskId unfinished;
   };
 
+  Run& begin_run(TaskId task, VmId vm) {
+    waiting_[task] = running;
+    --ready_tasks_;
+    Run& run = runs_[task];
+    run.started = now_;
+    run.vm = vm;
+    return run;
+  }
+  Duration length_of(TaskId task, VmId vm) const {
+    return from_microseconds(work_us_[task] * fleet_[vm].slowness);
+  }
+
   void reset(const Luck& luck, Trace* trace);
   double noisy_work_us(TaskId task, std::uint32_t turn) const;
   void draw_noise();
   void decide();
   void stop_idle_vms();
   void measure(Duration elapsed);
+  bool wakes_autoscaler() const;
   template <bool Plain>
-  void end_tasks();
+  std::span<const TaskId> take_newly_ready();
+  template <bool Plain, class Dispatch>
+  void run_until(Duration next_timer, Dispatch& dispatch);
+  template <bool Plain>
+  Ending end_first_task();
+  template <bool Plain>
+  void hand_over(const Ending& ending, TaskId successor);
+  void close_instant(const Ending& ending);
   template <bool Plain>
   void finish(TaskId task);
-  void sort_newly_released();
+  void end_tied_tasks();
   void admit_workflows();
   void advance_to_timer(Duration time);
   void check_progress(Duration next);
@@ -173,6 +199,7 @@ class Episode {
   const bool has_wide_tasks_;
   bool eventful_ = false;
   bool keeps_attempts_ = false;
+  bool closes_attempts_ = false;
   Detail detail_ = Detail::all;
 
   Duration now_{};

@@ -14,8 +14,8 @@ const Replicas* Episode::replicas() const { return transfers_ ? &transfers_->rep
 [[gnu::flatten]] void Episode::open_attempt(TaskId task) {
   Run& run = runs_[task];
   const Vm& vm = fleet_[run.vm];
-  if (keeps_attempts_) attempts_->open(task, run.vm, vm, now_);
-  if (transfers_ && transfers_->fetch_inputs(task, run.vm, vm, now_)) {
+  const bool will_succeed = !keeps_attempts_ || attempts_->open(task, run.vm, vm, now_);
+  if (transfers_ && transfers_->fetch_inputs(task, run.vm, vm, now_, will_succeed)) {
     run.slot = fetching;
   } else {
     compute(task, now_);
@@ -46,7 +46,6 @@ bool Episode::close_attempt(TaskId task, bool interrupted) {
     retried_.push_back(task);
     return false;
   }
-  if (transfers_) transfers_->keep_outputs(task, vm_of(task), fleet_[vm_of(task)]);
   if (members_.size() == 1) return true;
   const auto part = std::ranges::upper_bound(graph_.parts, task, {}, &TaskGraph::Part::end);
   Member& member = members_[part - graph_.parts.begin()];

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <utility>
+
 #include "sim/engine/episode.hpp"
 
 // The path that every task takes through an episode. A scheduler that includes this file and overrides
@@ -44,33 +47,87 @@ template <bool Plain>
   finished_[finished_count_++] = task;
 
   TaskId* const fresh = released_.data() + released_count_;
-  std::int64_t count = 0;
+  TaskId* past_fresh = fresh;
   for (const TaskId child : std::span{children_ + node.first_child, children_ + node.end_child}) {
-    if (--waiting[child] == 0) fresh[count++] = child;
+    if (--waiting[child] == 0) *past_fresh++ = child;
   }
+  const std::int64_t count = past_fresh - fresh;
   released_count_ += count;
   ready_tasks_ += count;
   demand_ += count - cores<Plain>(task);
   if (!Plain && has_wide_tasks_) [[unlikely]] {
-    for (const TaskId child : std::span{fresh, fresh + count}) demand_ += nodes_[child].cores - 1;
+    for (const TaskId child : std::span{fresh, past_fresh}) demand_ += nodes_[child].cores - 1;
   }
 }
 
 template <bool Plain>
-[[gnu::always_inline]] inline void Episode::end_tasks() {
-  for (bool is_first = true;; is_first = false) {
-    const TaskId task = completions_.first_task();
-    const Run& run = runs_[task];
-    const bool has_tie = completions_.pop(run.slot);
-    const bool is_done = Plain || !eventful_ || close_attempt(task, false);
-    fleet_.vacate(run.vm, cores<Plain>(task));
-    if (is_done) [[likely]]
-      finish<Plain>(task);
-    if (has_tie) [[unlikely]]
-      continue;
-    // One task's children are in file order already.
-    if (!is_first && released_count_ > offered_count_ + 1) sort_newly_released();
-    return;
+[[gnu::always_inline]] inline Episode::Ending Episode::end_first_task() {
+  const TaskId task = completions_.first_task();
+  const Ending ending{runs_[task].vm, runs_[task].slot, cores<Plain>(task)};
+  completions_.pop(ending.slot);
+  if (Plain || !closes_attempts_ || close_attempt(task, false)) [[likely]]
+    finish<Plain>(task);
+  return ending;
+}
+
+template <bool Plain>
+[[gnu::always_inline]] inline void Episode::hand_over(const Ending& ending, TaskId successor) {
+  begin_run(successor, ending.vm).slot = ending.slot;
+  if (Plain || !eventful_)
+    return completions_.refill(ending.slot, successor, now_, length_of(successor, ending.vm));
+  completions_.give_back(ending.slot);
+  open_attempt(successor);
+}
+
+/// Frees what the task held, and ends the others of this instant.
+[[gnu::always_inline]] inline void Episode::close_instant(const Ending& ending) {
+  completions_.give_back(ending.slot);
+  fleet_.vacate(ending.vm, ending.cores);
+  if (completions_.has_tie()) [[unlikely]]
+    end_tied_tasks();
+}
+
+[[gnu::always_inline]] inline bool Episode::wakes_autoscaler() const {
+  return demand_ <= wake_.demand_at_most || demand_ >= wake_.demand_at_least ||
+         finished_count_ >= wake_.finished_at_least;
+}
+
+template <bool Plain>
+[[gnu::always_inline]] inline std::span<const TaskId> Episode::take_newly_ready() {
+  const TaskId* const tasks = released_.data();
+  const std::span newly_released{tasks + std::exchange(offered_count_, released_count_),
+                                 tasks + released_count_};
+  if (!Plain && !retried_.empty()) [[unlikely]]
+    return after_retried(newly_released);
+  return newly_released;
+}
+
+/// Moves on to the next instant that needs more than a hand-over.
+template <bool Plain, class Dispatch>
+[[gnu::always_inline]] inline void Episode::run_until(Duration next_timer, Dispatch& dispatch) {
+  const bool is_full = fleet_.idle_cores() == 0 && fleet_.settled();
+  while (true) {
+    if (!Plain && eventful_) {
+      if (trace_) record_load();
+      if (transfers_) end_fetches(next_timer);
+    }
+    const Duration next_end = completions_.first_end();
+    if (next_timer <= next_end) [[unlikely]]
+      return advance_to_timer(next_timer);
+    if (detail_ == Detail::all) measure(next_end - now_);
+    now_ = next_end;
+    const Ending ending = end_first_task<Plain>();
+    if constexpr (requires { &Dispatch::successor; }) {
+      if (is_full && ready_tasks_ > 0 && !completions_.has_tie() && !wakes_autoscaler() &&
+          fleet_[ending.vm].state == Vm::State::up) {
+        if (const std::optional<TaskId> next =
+                dispatch.successor(*this, take_newly_ready<Plain>(), ending.cores)) {
+          hand_over<Plain>(ending, *next);
+          continue;
+        }
+      }
+    }
+    return close_instant(ending);
   }
 }
 
@@ -78,34 +135,13 @@ template <bool Plain, class Dispatch>
 [[gnu::noinline, gnu::flatten]] void Episode::play(Dispatch dispatch) {
   const std::int64_t tasks = graph_.size();
   while (finished_count_ < tasks) {
-    if (demand_ <= wake_.demand_at_most || demand_ >= wake_.demand_at_least ||
-        finished_count_ >= wake_.finished_at_least)
-      decide();
+    if (wakes_autoscaler()) decide();
     if (!fleet_.settled()) [[unlikely]]
       fleet_.settle();
-
-    std::span<const TaskId> newly_ready{released_.data() + offered_count_,
-                                        static_cast<std::size_t>(released_count_ - offered_count_)};
-    offered_count_ = released_count_;
-    if (!Plain && !retried_.empty()) [[unlikely]]
-      newly_ready = after_retried(newly_ready);
-    dispatch(*this, newly_ready);
+    dispatch(*this, take_newly_ready<Plain>());
     if (wake_.stop_idle && fleet_.idle_cores() > 0) stop_idle_vms();
-
-    Duration next_timer = std::min(wake_.at, fleet_.next_timer());
-    if (!Plain && eventful_) {
-      next_timer = std::min(next_timer, next_arrival_);
-      if (trace_) record_load();
-      if (transfers_) end_fetches(next_timer);
-    }
-    const Duration next_end = completions_.first_end();
-    if (next_timer <= next_end) [[unlikely]] {
-      advance_to_timer(next_timer);
-      continue;
-    }
-    if (detail_ == Detail::all) measure(next_end - now_);
-    now_ = next_end;
-    end_tasks<Plain>();
+    const Duration next_timer = std::min(wake_.at, fleet_.next_timer());
+    run_until<Plain>(Plain ? next_timer : std::min(next_timer, next_arrival_), dispatch);
   }
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "sim/cloud/cloud.hpp"
+#include "sim/engine/tournament.hpp"
 #include "sim/engine/vm_lists.hpp"
 #include "sim/workflow/workflow.hpp"
 
@@ -24,15 +27,16 @@ class Network {
   void reset();
 
   /// Whether flows into this type take no time, and so must not be added.
-  bool is_instant(TypeId type) const;
-  /// The VM's odometer now. The calls that follow for this VM happen at `now`.
-  double reading(VmId vm, Duration now);
+  bool is_instant(TypeId type) const { return first_lanes_[type] == nullptr; }
+  bool is_fetching(VmId vm) const { return vm < link_count_ && links_[vm].flows > 0; }
   /// Whether the VM's odometer is known to have passed `mark`.
   bool has_passed(VmId vm, double mark) const { return mark <= links_[vm].passed; }
-  /// Starts a flow that ends at the reading `end`, and then reports `task` unless that is `no_task`.
-  void add_flow(VmId vm, TypeId type, double end, TaskId task);
-  /// Reports `task` at a reading that another flow into the VM will reach.
-  void add_watch(VmId vm, double mark, TaskId task);
+
+  /// Starts a flow, and returns the reading at which it ends. `task` is reported once the odometer has
+  /// reached both that and `awaited`, which is 0 or the end of another flow into the VM.
+  double add_flow(VmId vm, TypeId type, Duration now, double bytes, TaskId task, double awaited);
+  /// Reports `task` at the end of a flow into the VM.
+  void add_watch(VmId vm, double awaited, TaskId task) { links_[vm].add({awaited, task, false}); }
   void drop_flows(VmId vm, Duration now);
 
   /// When the next flow ends. Call it after an instant's changes, before time moves on.
@@ -44,9 +48,8 @@ class Network {
   template <class Report>
   void end_next_flow(Report report) {
     advance(next_end_);
-    const VmId vm = lanes_[next_lane_].dues.front().vm;
-    leave_lane(vm);
-    Link& link = links_[vm];
+    Link& link = links_[next_vm_];
+    leave_lane(link);
     link.passed = link.marks.back().reading;
     do {
       const Mark& mark = link.marks.back();
@@ -54,7 +57,7 @@ class Network {
       if (mark.task != no_task) report(mark.task);
       link.marks.pop_back();
     } while (!link.marks.empty() && link.marks.back().reading == link.passed);
-    join_lane(vm);
+    if (link.flows > 0) join_lane(link, next_vm_);
   }
 
  private:
@@ -64,145 +67,131 @@ class Network {
     bool ends_flow;
   };
 
+  struct Lane {
+    double cap = 0;  ///< What the VMs' own bandwidth allows each flow. Rates are bytes a microsecond.
+    double rate = 0;
+    double odometer = 0;
+    std::int64_t flows = 0;
+    Lane* next_busy = nullptr;
+    /// Each link's nearest mark on this odometer, with its VmId in place of the lowest bits. Made at first
+    /// use.
+    std::unique_ptr<Tournament> dues;
+  };
+
   struct alignas(64) Link {
+    void add(Mark mark) {
+      marks.push_back(mark);
+      if (marks.size() == 1) return;
+      auto place = marks.end() - 1;
+      for (; place != marks.begin() && place[-1].reading <= mark.reading; --place) *place = place[-1];
+      *place = mark;
+    }
+
     std::vector<Mark> marks;  ///< The nearest last.
     double offset = 0;        ///< The odometer, less its lane's while it is in one.
     double passed = 0;        ///< The last mark that it reached. Rounding may leave the odometer short of it.
+    double due = 0;           ///< The nearest mark, on its lane's odometer.
+    Lane* lane = nullptr;     ///< While it has flows. The lanes for more and fewer flows lie on either side.
     std::uint32_t flows = 0;
-    std::uint32_t lanes = 0;    ///< Its lane is `lanes + flows`.
-    std::uint32_t version = 0;  ///< Tells its current `Due` from stale ones.
+    Tournament::Slot slot = 0;
   };
 
-  /// A link's nearest mark, on its lane's odometer.
-  struct Due {
-    double reading;
-    VmId vm;
-    std::uint32_t version;
-  };
-
-  static constexpr auto is_later = [](const Due& left, const Due& right) {
-    return left.reading > right.reading || (left.reading == right.reading && left.vm > right.vm);
-  };
-
-  struct alignas(64) Lane {
-    double cap =
-        0;  ///< The rate that the VMs' own bandwidth allows each flow. Rates are bytes a microsecond.
-    double rate = 0;
-    double odometer = 0;
-    std::uint32_t flows = 0;
-    std::vector<Due> dues;  ///< A heap.
-  };
+  static constexpr Tournament::Key vm_mask = std::bit_ceil(max_fleet_vms) - 1;
 
   void advance(Duration now);
-  void leave_lane(VmId vm);
-  void join_lane(VmId vm);
-  void add_mark(VmId vm, Mark mark);
+  void leave_lane(Link& link);
+  void join_lane(Link& link, VmId vm);
   void share_bandwidth();
 
-  const Cloud& cloud_;
-  std::vector<std::uint32_t> first_lanes_;  ///< By type.
+  double store_rate_;
   std::vector<Lane> lanes_;
-  std::vector<std::uint32_t> busy_lanes_;  ///< By ascending cap.
-  std::vector<Link> links_;                ///< By VmId.
-  std::uint32_t flows_ = 0;
+  std::vector<Lane*> first_lanes_;  ///< By type: the lane for no flows.
+  Lane* busy_ = nullptr;            ///< The lanes with flows, by ascending cap.
+  std::vector<Link> links_;         ///< By VmId.
+  VmId link_count_ = 0;
+  std::int64_t flows_ = 0;
   Duration now_{};
   Duration next_end_ = never;
-  std::uint32_t next_lane_ = 0;
+  VmId next_vm_ = 0;
   bool changed_ = false;
 };
 
 // What follows runs for every task, and is compiled into its callers.
 
-inline bool Network::is_instant(TypeId type) const {
-  return std::min(cloud_.store_bandwidth_mb_per_s, cloud_.types[type].bandwidth_mb_per_s) == unlimited;
-}
-
 inline void Network::advance(Duration now) {
   const double elapsed_us = to_microseconds(now - std::exchange(now_, now));
-  for (const std::uint32_t index : busy_lanes_) lanes_[index].odometer += lanes_[index].rate * elapsed_us;
+  for (Lane* lane = busy_; lane; lane = lane->next_busy) lane->odometer += lane->rate * elapsed_us;
 }
 
-inline double Network::reading(VmId vm, Duration now) {
+inline double Network::add_flow(VmId vm, TypeId type, Duration now, double bytes, TaskId task,
+                                double awaited) {
   advance(now);
-  if (vm >= links_.size()) links_.resize(vm + 1);
-  const Link& link = links_[vm];
-  return std::max(link.passed, link.offset + (link.flows > 0 ? lanes_[link.lanes + link.flows].odometer : 0));
-}
-
-inline void Network::add_flow(VmId vm, TypeId type, double end, TaskId task) {
-  links_[vm].lanes = first_lanes_[type];
-  add_mark(vm, {end, task, true});
-}
-
-inline void Network::add_watch(VmId vm, double mark, TaskId task) { add_mark(vm, {mark, task, false}); }
-
-inline void Network::add_mark(VmId vm, Mark mark) {
-  leave_lane(vm);
+  if (vm >= link_count_) [[unlikely]]
+    links_.resize(link_count_ = vm + 1);
   Link& link = links_[vm];
-  link.marks.push_back(mark);
-  auto place = link.marks.end() - 1;
-  for (; place != link.marks.begin() && place[-1].reading <= mark.reading; --place) *place = place[-1];
-  *place = mark;
-  link.flows += mark.ends_flow;
-  join_lane(vm);
+  if (link.flows > 0) {
+    leave_lane(link);
+  } else {
+    link.lane = first_lanes_[type];
+  }
+  const double end = std::max(link.passed, link.offset) + bytes;
+  if (awaited > end) link.add({awaited, std::exchange(task, no_task), false});
+  link.add({end, task, true});
+  ++link.flows;
+  join_lane(link, vm);
+  return end;
 }
 
-inline void Network::leave_lane(VmId vm) {
-  Link& link = links_[vm];
-  if (link.flows == 0) return;
-  const std::uint32_t index = link.lanes + link.flows;
-  Lane& lane = lanes_[index];
+inline void Network::leave_lane(Link& link) {
+  Lane& lane = *link.lane;
+  link.lane -= link.flows;
   link.offset += lane.odometer;
-  ++link.version;
+  lane.dues->erase(link.slot);
   lane.flows -= link.flows;
   flows_ -= link.flows;
   changed_ = true;
   if (lane.flows > 0) return;
   lane.odometer = 0;
-  lane.dues.clear();
-  busy_lanes_.erase(std::ranges::find(busy_lanes_, index));
+  Lane** place = &busy_;
+  while (*place != &lane) place = &(*place)->next_busy;
+  *place = lane.next_busy;
 }
 
-inline void Network::join_lane(VmId vm) {
-  Link& link = links_[vm];
-  if (link.flows == 0) return;
-  const std::uint32_t index = link.lanes + link.flows;
-  Lane& lane = lanes_[index];
+inline void Network::join_lane(Link& link, VmId vm) {
+  Lane& lane = *(link.lane += link.flows);
   if (lane.flows == 0) {
-    busy_lanes_.push_back(index);
-    for (auto at = busy_lanes_.end() - 1; at != busy_lanes_.begin() && lanes_[at[-1]].cap > lane.cap; --at) {
-      std::iter_swap(at, at - 1);
-    }
+    if (!lane.dues) [[unlikely]]
+      lane.dues = std::make_unique<Tournament>();
+    Lane** place = &busy_;
+    while (*place && (*place)->cap <= lane.cap) place = &(*place)->next_busy;
+    lane.next_busy = std::exchange(*place, &lane);
   }
   link.offset -= lane.odometer;
   lane.flows += link.flows;
   flows_ += link.flows;
-  lane.dues.push_back({link.marks.back().reading - link.offset, vm, link.version});
-  std::push_heap(lane.dues.begin(), lane.dues.end(), is_later);
+  link.due = std::max(0.0, link.marks.back().reading - link.offset);
+  // Numbers that are not negative sort as their bits do.
+  link.slot = lane.dues->insert((std::bit_cast<Tournament::Key>(link.due) & ~vm_mask) | vm);
   changed_ = true;
 }
 
 inline void Network::share_bandwidth() {
   changed_ = false;
-  double spare = cloud_.store_bandwidth_mb_per_s;
-  std::uint32_t unserved = flows_;
+  next_end_ = never;
+  if (!busy_) return;
+  double spare = store_rate_;
+  std::int64_t unserved = flows_;
   double soonest_us = unlimited;
-  for (const std::uint32_t index : busy_lanes_) {
-    Lane& lane = lanes_[index];
-    lane.rate = std::min(lane.cap, spare / unserved);
-    spare -= lane.rate * lane.flows;
-    unserved -= lane.flows;
-    while (lane.dues.front().version != links_[lane.dues.front().vm].version) {
-      std::pop_heap(lane.dues.begin(), lane.dues.end(), is_later);
-      lane.dues.pop_back();
-    }
-    const double left_us = (lane.dues.front().reading - lane.odometer) * (1 / lane.rate);
-    if (left_us < soonest_us) {
-      soonest_us = left_us;
-      next_lane_ = index;
-    }
+  for (Lane* lane = busy_; lane; lane = lane->next_busy) {
+    lane->rate = std::min(lane->cap, spare / static_cast<double>(unserved));
+    spare -= lane->rate * static_cast<double>(lane->flows);
+    unserved -= lane->flows;
+    const auto vm = static_cast<VmId>(lane->dues->first() & vm_mask);
+    const double left_us = (links_[vm].due - lane->odometer) * (1 / lane->rate);
+    next_vm_ = left_us < soonest_us ? vm : next_vm_;
+    soonest_us = std::min(soonest_us, left_us);
   }
-  next_end_ = busy_lanes_.empty() ? never : now_ + from_microseconds(std::max(soonest_us, 0.0));
+  next_end_ = now_ + from_microseconds(std::max(soonest_us, 0.0));
 }
 
 }  // namespace troupe

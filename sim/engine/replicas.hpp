@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "sim/engine/fleet.hpp"
@@ -23,24 +22,25 @@ class Replicas {
   /// `last_launches` is the number of VMs in the episode before.
   void reset(std::uint32_t last_launches);
 
-  /// Gives the VM a replica of each item's bundle that it lacks. `on_added(item)` returns the reading of the
-  /// VM's odometer at which that one is whole, and `on_held` gets that reading for the others.
-  template <class Item, class OnAdded, class OnHeld>
-  void add(std::span<const Item> items, VmId id, const Vm& vm, OnAdded on_added, OnHeld on_held) {
-    while (items.size() > room_) [[unlikely]]
-      grow();
-    const Prober prober = prober_for(vm.number);
-    for (const Item& item : items) {
-      const BundleId bundle = bundle_of(item);
-      Entry& entry = prober.find(bundle);
-      if (entry.key == (prober.vm_key | bundle)) {
-        on_held(entry.arrives);
+  /// Gives the VM a replica of each bundle that it lacks, tagged with what `on_added(use)` returns.
+  /// `on_held` gets the tags of the others.
+  template <class OnAdded, class OnHeld>
+  void add(std::span<const Bundles::Use> uses, VmId id, const Vm& vm, OnAdded on_added, OnHeld on_held) {
+    Seeker seeker = seeker_of(vm.number);
+    for (const Bundles::Use& use : uses) {
+      Entry* entry = seeker.find(regions_[use.bundle]);
+      if (!entry) [[unlikely]] {
+        widen(use.bundle);
+        seeker = seeker_of(vm.number);
+        entry = seeker.find(regions_[use.bundle]);
+      }
+      if (entry->serial == seeker.serial) {
+        on_held(entry->tag);
         continue;
       }
-      entry = {prober.vm_key | bundle, on_added(item)};
-      --room_;
+      *entry = {seeker.serial, on_added(use)};
       if (lists_holders_) [[unlikely]]
-        add_holder(bundle, id, vm.number);
+        add_holder(use.bundle, id, vm.number);
     }
   }
 
@@ -54,55 +54,52 @@ class Replicas {
   }
 
  private:
-  /// A VM's serial above a bundle. Serials go on from episode to episode, so the table needs no clearing: an
-  /// earlier episode's entry counts as free.
-  using Key = std::uint64_t;
+  /// Counts the VMs on from episode to episode, so the table needs no clearing: an earlier episode's entry
+  /// counts as free.
+  using Serial = std::uint32_t;
   struct Entry {
-    Key key = 0;
-    double arrives = 0;
+    Serial serial = 0;
+    std::uint32_t tag = 0;
   };
 
-  /// Where a bundle's entries belong. Tasks that run at about the same time use neighbouring bundles, so a
-  /// large table is read mostly in order.
+  /// A bundle's own hash table. Tasks that start at about the same time use neighbouring bundles, so the
+  /// entries of a large workflow are read mostly in order.
   struct Region {
-    std::uint32_t first;
-    std::uint32_t size;
+    std::uint32_t first = 0;
+    std::uint32_t size = 0;
   };
 
   /// Looks up one VM's entries.
-  struct Prober {
-    /// The bundle's entry, or the free one where it belongs.
-    Entry& find(BundleId bundle) const {
-      Entry* entry = &table[regions[bundle].first + (vm_hash * regions[bundle].size >> 32)];
-      while (entry->key >= oldest_key && entry->key != (vm_key | bundle)) {
-        if (++entry == table.data() + table.size()) entry = table.data();
+  struct Seeker {
+    /// The VM's entry, or the free one where it belongs. Null if there is neither.
+    Entry* find(Region region) const {
+      Entry* const entries = table + region.first;
+      const std::size_t home = hash * region.size >> 32;
+      std::size_t at = home;
+      while (entries[at].serial >= oldest && entries[at].serial != serial) [[unlikely]] {
+        if (++at == region.size) at = 0;
+        if (at == home) return nullptr;
       }
-      return *entry;
+      return entries + at;
     }
 
-    std::span<Entry> table;
-    const Region* regions;
-    Key oldest_key;
-    Key vm_key;
-    std::uint64_t vm_hash;
+    Entry* table;
+    Serial oldest;
+    Serial serial;
+    std::size_t hash;
   };
 
   static constexpr std::uint32_t none = ~std::uint32_t{};
-  static BundleId bundle_of(BundleId bundle) { return bundle; }
-  static BundleId bundle_of(const Bundles::Read& read) { return read.bundle; }
 
-  Prober prober_for(std::uint32_t vm_number) {
-    return {table_, regions_.data(), first_serial_ << 32, (first_serial_ + vm_number) << 32,
-            vm_number * 0x9e3779b9U};
+  Seeker seeker_of(std::uint32_t vm_number) {
+    return {table_.data(), first_serial_, first_serial_ + vm_number, std::uint32_t{vm_number * 0x9e3779b9U}};
   }
-  std::size_t capacity() const { return table_.size() * 3 / 4; }
-  void grow();
+  void widen(BundleId bundle);
   void add_holder(BundleId bundle, VmId vm, std::uint32_t vm_number);
 
-  std::vector<Entry> table_;  ///< Open addressing.
+  std::vector<Entry> table_;
   std::vector<Region> regions_;
-  std::size_t room_ = 0;  ///< For more entries in this episode.
-  std::uint64_t first_serial_ = 1;
+  Serial first_serial_ = 1;
 
   bool lists_holders_;
   std::vector<std::uint32_t> newest_holders_;  ///< By bundle.

@@ -9,14 +9,45 @@ namespace troupe {
 /// Brings each task the inputs that its VM lacks.
 class Transfers {
  public:
-  Transfers(const Scenario& scenario, bool lists_holders);
+  Transfers(const Scenario& scenario, bool lists_holders)
+      : bundles_(*scenario.bundles), replicas_(bundles_, lists_holders), network_(*scenario.cloud) {}
+
   /// `last_launches` is the number of VMs in the episode before.
-  void reset(std::uint32_t last_launches);
+  void reset(std::uint32_t last_launches) {
+    replicas_.reset(last_launches);
+    network_.reset();
+    flow_ends_.assign(1, 0);
+    moved_bytes_ = 0;
+  }
 
   /// Returns whether the task must wait. If so, `network().end_next_flow` reports it when its inputs are
   /// there.
-  bool fetch_inputs(TaskId task, VmId id, const Vm& vm, Duration now);
-  void keep_outputs(TaskId task, VmId id, const Vm& vm);
+  ///
+  /// If the try `will_succeed`, its outputs are placed now too. Their readers cannot start before it ends,
+  /// and tasks start in an order that suits the cache far better than the order in which they end.
+  bool fetch_inputs(TaskId task, VmId id, const Vm& vm, Duration now, bool will_succeed) {
+    const bool may_share = network_.is_fetching(id);
+    const auto flow = static_cast<std::uint32_t>(flow_ends_.size());
+    double bytes = bundles_.private_bytes(task);
+    double awaited = 0;
+    const auto on_added = [&](const Bundles::Use& use) {
+      bytes += use.read_bytes;
+      return use.read_bytes > 0 ? flow : 0;
+    };
+    const auto on_held = [&](std::uint32_t its_flow) {
+      if (may_share) awaited = std::max(awaited, flow_ends_[its_flow]);
+    };
+    replicas_.add(will_succeed ? bundles_.uses(task) : bundles_.reads(task), id, vm, on_added, on_held);
+    moved_bytes_ += bytes;
+
+    if (bytes > 0 && !network_.is_instant(vm.type)) {
+      flow_ends_.push_back(network_.add_flow(id, vm.type, now, bytes, task, awaited));
+      return true;
+    }
+    if (!may_share || network_.has_passed(id, awaited)) return false;
+    network_.add_watch(id, awaited, task);
+    return true;
+  }
 
   Network& network() { return network_; }
   const Replicas& replicas() const { return replicas_; }
@@ -24,8 +55,9 @@ class Transfers {
 
  private:
   const Bundles& bundles_;
-  Replicas replicas_;
+  Replicas replicas_;  ///< Each is tagged with the flow that brought it, or 0.
   Network network_;
+  std::vector<double> flow_ends_;  ///< By flow, from 1: the reading of its VM's odometer.
   double moved_bytes_ = 0;
 };
 

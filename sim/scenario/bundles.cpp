@@ -31,53 +31,49 @@ class Partition {
   std::vector<std::uint32_t> splits_;  ///< The group that each group last split into.
 };
 
-template <class Item>
-void end_list(PerTaskLists<Item>& lists) {
-  lists.offsets.push_back(static_cast<std::uint32_t>(lists.items.size()));
-}
-
 }  // namespace
 
-Bundles::Bundles(const Workflow& workflow) : private_bytes(workflow.size()) {
+Bundles::Bundles(const Workflow& workflow) : tasks_(workflow.size() + 1) {
   Partition partition{workflow.file_names.size()};
   for (TaskId task = 0; task < workflow.size(); ++task) {
     partition.split(workflow.inputs[task]);
     partition.split(workflow.outputs[task]);
   }
-  std::vector<std::uint32_t> uses(workflow.file_names.size());
-  for (const FileUse& use : workflow.inputs.items) ++uses[use.file];
-  for (const FileUse& use : workflow.outputs.items) ++uses[use.file];
+  std::vector<std::uint32_t> touches(workflow.file_names.size());
+  for (const FileUse& use : workflow.inputs.items) ++touches[use.file];
+  for (const FileUse& use : workflow.outputs.items) ++touches[use.file];
+  const auto is_private = [&](const FileUse& input) {
+    return touches[input.file] == 1 || input.size_bytes == 0;
+  };
 
   constexpr BundleId unread = ~BundleId{};
   std::vector<BundleId> bundle_of(partition.group_count(), unread);
-  std::vector<std::size_t> last_read;  // For each bundle, its latest place in `reads.items`.
-  for (TaskId task = 0; task < workflow.size(); ++task) {
-    for (const FileUse& use : workflow.inputs[task]) {
-      const auto size_bytes = static_cast<double>(use.size_bytes);
-      BundleId& bundle = bundle_of[partition.group_of(use.file)];
-      if (uses[use.file] == 1 || use.size_bytes == 0) {
-        private_bytes[task] += size_bytes;
-      } else if (bundle != unread && last_read[bundle] >= reads.offsets.back()) {
-        reads.items[last_read[bundle]].size_bytes += size_bytes;
-      } else {
-        if (bundle == unread) bundle = count++;
-        last_read.resize(count);
-        last_read[bundle] = reads.items.size();
-        reads.items.push_back({bundle, size_bytes});
-      }
-    }
-    end_list(reads);
+  for (const FileUse& input : workflow.inputs.items) {
+    BundleId& bundle = bundle_of[partition.group_of(input.file)];
+    if (bundle == unread && !is_private(input)) bundle = count_++;
   }
 
-  std::vector<TaskId> last_writer(count, workflow.size());
+  std::vector<std::size_t> past_latest_use(count_);
   for (TaskId task = 0; task < workflow.size(); ++task) {
-    for (const FileUse& use : workflow.outputs[task]) {
-      const BundleId bundle = bundle_of[partition.group_of(use.file)];
-      if (bundle == unread || last_writer[bundle] == task) continue;
-      last_writer[bundle] = task;
-      writes.items.push_back(bundle);
+    const auto add = [&](FileId file, double read_bytes) {
+      const BundleId bundle = bundle_of[partition.group_of(file)];
+      if (bundle == unread) return;
+      if (past_latest_use[bundle] <= tasks_[task].first) {
+        uses_.push_back({bundle, 0});
+        past_latest_use[bundle] = uses_.size();
+      }
+      uses_[past_latest_use[bundle] - 1].read_bytes += read_bytes;
+    };
+    for (const FileUse& input : workflow.inputs[task]) {
+      if (is_private(input)) {
+        tasks_[task].private_bytes += static_cast<double>(input.size_bytes);
+      } else {
+        add(input.file, static_cast<double>(input.size_bytes));
+      }
     }
-    end_list(writes);
+    tasks_[task].first_write = static_cast<std::uint32_t>(uses_.size());
+    for (const FileUse& output : workflow.outputs[task]) add(output.file, 0);
+    tasks_[task + 1].first = static_cast<std::uint32_t>(uses_.size());
   }
 }
 

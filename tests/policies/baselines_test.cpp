@@ -268,6 +268,7 @@ TEST_CASE("any policy on any cloud keeps the rules of the model") {
     // Neither the episodes played before nor the trace may change a result.
     rig.run_untraced(seed + 1);
     REQUIRE((bytes_of(rig.run_untraced(seed)) == bytes_of(outcome)));
+    REQUIRE((bytes_of(rig.run_without_shortcuts(seed)) == bytes_of(outcome)));
   }
 }
 

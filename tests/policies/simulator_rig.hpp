@@ -68,6 +68,11 @@ class SimulatorRig {
   Scheduler& scheduler() const { return *simulation_->scheduler; }
   Outcome run(std::uint64_t sample = 0) { return episode_->run(luck(sample), Detail::all, &trace); }
   Outcome run_untraced(std::uint64_t sample) { return episode_->run(luck(sample)); }
+  /// In the common event loop, whatever faster one the scheduler has.
+  Outcome run_without_shortcuts(std::uint64_t sample) {
+    Relay relay{scheduler()};
+    return Episode{scenario(), *simulation_->autoscaler, relay}.run(luck(sample));
+  }
 
   /// Of the task's last try in the last `run`.
   const TaskAttempt& attempt(TaskId task) const {
@@ -80,6 +85,17 @@ class SimulatorRig {
   Trace trace;
 
  private:
+  struct Relay : Scheduler {
+    explicit Relay(Scheduler& to) : scheduler(to) {}
+    bool looks_at_holders() const override { return scheduler.looks_at_holders(); }
+    void begin(const Episode& episode) override { scheduler.begin(episode); }
+    void dispatch(Episode& episode, std::span<const TaskId> tasks) override {
+      scheduler.dispatch(episode, tasks);
+    }
+
+    Scheduler& scheduler;
+  };
+
   static Luck luck(std::uint64_t sample) { return {42, Phase::test, 0, sample}; }
 
   MemorySources sources_;

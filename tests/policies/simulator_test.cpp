@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "sim/random/math.hpp"
 #include "tests/policies/simulator_rig.hpp"
@@ -161,6 +162,25 @@ TEST_CASE("two tasks on a VM share one fetch, and both wait for it") {
   CHECK(rig.end_s(0) == 13);
   CHECK(rig.end_s(1) == 14);
   CHECK(rig.end_s(2) == 15);
+}
+
+TEST_CASE("each VM that a task is tried on fetches its inputs once, and only the last holds its outputs") {
+  // Tries fail and VMs are lost so often that a file has far more copies than readers.
+  SimulatorRig rig{fixed_on(3, "interruptions_per_hour = 20",
+                            "price_per_gb = 1\nspot_notice = 0\nfailure_probability = 0.5\nretries = 1000"),
+                   {{200, {}, 1, {{"in", 1000}}, {{"f", 1}}},
+                    {200, {0}, 1, {{"in", 1000}, {"f", 1}}},
+                    {200, {0}, 1, {{"f", 1}}}}};
+  for (std::uint64_t sample = 0; sample < 200; ++sample) {
+    const double moved_gb = rig.run(sample).transferred_gb;
+    std::set<std::uint32_t> fetched_in;
+    std::set<std::uint32_t> fetched_f;
+    for (const TaskAttempt& attempt : rig.trace.attempts) {
+      if (attempt.task != 2) fetched_in.insert(attempt.vm);
+      if (attempt.task != 0 && attempt.vm != rig.attempt(0).vm) fetched_f.insert(attempt.vm);
+    }
+    REQUIRE(moved_gb == Approx(static_cast<double>(1000 * fetched_in.size() + fetched_f.size()) / 1000));
+  }
 }
 
 TEST_CASE("the store's bandwidth is shared max-min fairly") {

@@ -62,7 +62,6 @@ class Simulate : public Workload {
   }
 
   void start(const std::vector<Cell>& cells, Board& board) override {
-    sources_.forget();
     cells_ = &cells;
     contests_ = find_contests(cells);
     for (std::size_t contest = 0; contest < contests_.size(); ++contest) {

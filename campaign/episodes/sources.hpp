@@ -13,7 +13,7 @@
 
 namespace troupe {
 
-/// The coordinator's side. A workload keeps one for all its cells, so that each workflow is parsed once.
+/// The coordinator's side. A workload keeps one for all its cells.
 class CampaignSources : public Sources {
  public:
   /// Call it at the start of each `add_cell`.
@@ -29,6 +29,8 @@ class CampaignSources : public Sources {
   std::vector<FileRef> files_in(std::string_view settings) const;
 
  private:
+  std::shared_ptr<const void> shared_object(const std::string& key, const MakeObject& make) override;
+
   Inputs* inputs_ = nullptr;
   std::unordered_map<std::string, FileRef> files_;
 };
@@ -49,15 +51,13 @@ class RecipeSources : public Sources {
   ReadFile read_input_;
 };
 
-/// A node's side: what is made is shared by all its slots.
+/// A node's side: what is made is shared by all its slots, and with a coordinator in the same process.
 class NodeSources : public RecipeSources {
  public:
   NodeSources(const Recipe& recipe, Workshop& workshop);
 
  private:
   std::shared_ptr<const void> shared_object(const std::string& key, const MakeObject& make) override;
-
-  Workshop& workshop_;
 };
 
 }  // namespace troupe

@@ -89,7 +89,6 @@ class Train : public Workload {
   }
 
   void start(const std::vector<Cell>& cells, Board& board) override {
-    sources_.forget();
     cells_ = &cells;
     const auto columns =
         std::make_shared<const std::vector<std::string>>(curve_columns.begin(), curve_columns.end());

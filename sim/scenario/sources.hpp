@@ -28,19 +28,17 @@ class Sources {
     return std::static_pointer_cast<const Type>(
         shared_object(key, [&]() -> std::shared_ptr<const void> { return std::make_shared<Type>(make()); }));
   }
-  /// Frees what `shared` has kept.
-  void forget() { objects_.clear(); }
 
  protected:
   using MakeObject = std::function<std::shared_ptr<const void>()>;
 
- private:
   virtual std::shared_ptr<const void> shared_object(const std::string& key, const MakeObject& make) {
     std::shared_ptr<const void>& object = objects_[key];
     if (!object) object = make();
     return object;
   }
 
+ private:
   std::map<std::string, std::shared_ptr<const void>> objects_;
 };
 

@@ -1,6 +1,6 @@
 // Whatever bytes a peer sends, the decoder neither crashes nor takes something that it could not have sent.
-// Sources: actors/wire/frames.cpp sim/base/text.cpp
-// Libraries: fmt
+// Sources: actors/wire/frames.cpp sim/base/error.cpp sim/base/text.cpp
+// Libraries: fmt simdjson
 
 #include <cstdint>
 #include <cstdlib>

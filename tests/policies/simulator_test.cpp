@@ -176,8 +176,9 @@ TEST_CASE("each VM that a task is tried on fetches its inputs once, and only the
     std::set<std::uint32_t> fetched_in;
     std::set<std::uint32_t> fetched_f;
     for (const TaskAttempt& attempt : rig.trace.attempts) {
-      if (attempt.task != 2) fetched_in.insert(attempt.vm);
-      if (attempt.task != 0 && attempt.vm != rig.attempt(0).vm) fetched_f.insert(attempt.vm);
+      if (attempt.task != 2) fetched_in.insert(attempt.vm_number);
+      if (attempt.task != 0 && attempt.vm_number != rig.attempt(0).vm_number)
+        fetched_f.insert(attempt.vm_number);
     }
     REQUIRE(moved_gb == Approx(static_cast<double>(1000 * fetched_in.size() + fetched_f.size()) / 1000));
   }

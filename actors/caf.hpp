@@ -55,15 +55,4 @@ void end_actor(const Handle& actor) {
   if (actor) caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
 }
 
-/// The time that the plain classes are told.
-class Stopwatch {
- public:
-  Duration now() const {
-    return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start_);
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
 }  // namespace troupe

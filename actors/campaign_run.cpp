@@ -27,14 +27,14 @@ CampaignRun::CampaignRun(CoordinatorSetup setup, const HostOptions& options)
 
 CampaignRun::~CampaignRun() {
   signals_.reset();
-  if (listener_) listener_->close();
+  if (listener_) listener_->line().close();
   stage_->close();
 }
 
 void CampaignRun::send(const Envelope& envelope) {
   if (envelope.node == own_node_) return stage_->tell_site(envelope);
   const std::scoped_lock lock{listener_mutex_};
-  if (listener_) listener_->send(envelope);
+  if (listener_) listener_->line().send(envelope);
 }
 
 void CampaignRun::listen(const Address& address) {
@@ -64,7 +64,7 @@ void CampaignRun::hear_nodes() {
 
 void CampaignRun::open_port(const Address& address) {
   listen(address);
-  stage_->tell_coordinator(OpenToNodes{this_build()});
+  stage_->tell_coordinator(OpenToNodes{});
   hear_nodes();
 }
 

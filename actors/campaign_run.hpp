@@ -37,6 +37,7 @@ class CampaignRun {
   /// Ends the run soon, with all that its own node has finished. SIGINT and SIGTERM do the same.
   void stop();
   void dismiss(const std::string& node);
+  void expect(const QueuedSlots& queued) { stage_->tell_coordinator(queued); }
 
   /// Lets nodes join at this address from now on, and rewrites the ticket. A run that was listening elsewhere
   /// keeps its port if it can, and its nodes rejoin by themselves.

@@ -4,6 +4,7 @@
 
 #include "actors/cast.hpp"
 #include "campaign/coordination/coordinator.hpp"
+#include "campaign/node/stopwatch.hpp"
 #include "campaign/store/reader.hpp"
 #include "campaign/store/writer.hpp"
 
@@ -83,7 +84,8 @@ class CoordinatorHost : public CoordinatorActor::base, private CoordinatorIo {
   void on(const Disconnected& event, Duration now) { coordinator_->on_disconnected(event.node, now); }
   void on(const StopRun& event, Duration now) { coordinator_->stop(event.local_node, now); }
   void on(const DismissNode& event, Duration now) { coordinator_->dismiss(event.name, now); }
-  void on(const OpenToNodes& event, Duration /*now*/) { coordinator_->open_to_nodes(event.build); }
+  void on(OpenToNodes /*event*/, Duration /*now*/) { coordinator_->open_to_nodes(); }
+  void on(const QueuedSlots& queued, Duration /*now*/) { coordinator_->expect(queued); }
 
   void send(const Envelope& envelope) override { setup_.send(envelope); }
   void publish(const Status& status) override { setup_.publish(status); }

@@ -5,7 +5,8 @@
 #include <string>
 #include <variant>
 
-#include "campaign/coordination/site_io.hpp"
+#include "campaign/node/site_io.hpp"
+#include "policies/dispatch/site_estimate.hpp"
 
 // What the world outside the actors can tell them.
 
@@ -20,10 +21,8 @@ struct StopRun {
 struct DismissNode {
   std::string name;
 };
-struct OpenToNodes {
-  Build build;
-};
-using CoordinatorEvent = std::variant<Envelope, Disconnected, StopRun, DismissNode, OpenToNodes>;
+struct OpenToNodes {};
+using CoordinatorEvent = std::variant<Envelope, Disconnected, StopRun, DismissNode, OpenToNodes, QueuedSlots>;
 
 struct Connected {};
 struct LeaveNow {};

@@ -42,23 +42,23 @@ SiteEnd run_node(SiteOptions options, const std::filesystem::path& work_folder,
   options.build = this_build();
   NodeFiles files{work_folder, std::nullopt};
   Inbox<SiteEnd> inbox;
-  Dialer dialer{std::move(read_ticket)};
+  SocketThread line;
   Stage stage;
   stage.start(SiteSetup{.options = options,
                         .files = &files,
-                        .send = [&](const Envelope& envelope) { dialer.send(envelope); },
+                        .send = [&](const Envelope& envelope) { line.send(envelope); },
                         .on_welcome =
                             [&](const Welcome& welcome) {
                               spdlog::info("joined campaign '{}' as {}, with {}", welcome.campaign,
                                            welcome.name, counted(options.slots, "slot"));
                             },
                         .on_end = [&](const SiteEnd& end) { inbox.post(end); }});
-  dialer.start([&](SiteEvent event) { stage.tell_site(std::move(event)); });
+  keep_dialling(line, std::move(read_ticket), [&](SiteEvent event) { stage.tell_site(std::move(event)); });
   const SignalWatch signals{[&](int /*signal*/) { stage.tell_site(LeaveNow{}); }};
 
   std::optional<SiteEnd> end;
   while (!end) end = inbox.take(std::chrono::hours{1});
-  dialer.close();
+  line.close();
   return *end;
 }
 

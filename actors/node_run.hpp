@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "actors/wire/ticket.hpp"
-#include "campaign/coordination/site.hpp"
+#include "campaign/node/site.hpp"
 
 namespace troupe {
 

@@ -4,6 +4,7 @@
 
 #include "actors/cast.hpp"
 #include "campaign/node/machine.hpp"
+#include "campaign/node/stopwatch.hpp"
 
 namespace troupe {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "actors/events.hpp"
 #include "campaign/coordination/coordinator_options.hpp"
-#include "campaign/coordination/site.hpp"
+#include "campaign/node/site.hpp"
 #include "campaign/store/records.hpp"
 #include "campaign/store/run_folder.hpp"
 #include "campaign/store/status.hpp"

@@ -69,7 +69,14 @@ void Launcher::start(RosterEntry entry) {
 
 void Launcher::on_status(const Status& status) {
   demand_ = std::make_shared<const Demand>(Demand::of(status));
-  for (const auto& pool : pools_) pool->follow(demand_);
+  QueuedSlots all;
+  for (const auto& pool : pools_) {
+    pool->follow(demand_);
+    const QueuedSlots queued = pool->queued();
+    all.slots += queued.slots;
+    all.total_wait_s += queued.total_wait_s;
+  }
+  run_.expect(all);
 }
 
 std::vector<std::string> Launcher::add(const Value& tables, const std::filesystem::path& base) {

@@ -63,14 +63,14 @@ void Pilots::on_survey(const std::vector<PilotSighting>& sightings, Duration now
   survey_gap_ = std::clamp(2 * survey_gap_, shortest_survey_gap, longest_survey_gap);
   survey_at_ = rules_.follows_work ? now + survey_gap_ : now;
 
-  std::unordered_map<std::string, const PilotSighting*> unclaimed;
-  for (const PilotSighting& sighting : sightings) unclaimed[sighting.pilot.id] = &sighting;
-  std::erase_if(dropped_, [&](const std::string& id) { return !unclaimed.contains(id); });
-  for (const Entry& entry : entries_) unclaimed.erase(entry.pilot.id);
   std::unordered_map<std::string, const PilotSighting*> by_id;
+  for (const PilotSighting& sighting : sightings) by_id[sighting.pilot.id] = &sighting;
+  std::erase_if(dropped_, [&](const std::string& id) { return !by_id.contains(id); });
+
+  std::unordered_set<std::string> known;
+  for (const Entry& entry : entries_) known.insert(entry.pilot.id);
   for (const PilotSighting& sighting : sightings) {
-    by_id[sighting.pilot.id] = &sighting;
-    if (!unclaimed.contains(sighting.pilot.id) || sighting.state == PilotSighting::State::ended) continue;
+    if (known.contains(sighting.pilot.id) || sighting.state == PilotSighting::State::ended) continue;
     if (dropped_.contains(sighting.pilot.id)) {
       from_survey_.cancel.push_back(sighting.pilot);  // The first order did not get through.
     } else {
@@ -241,6 +241,14 @@ std::uint64_t Pilots::useful_pilots(const Demand& demand, double delay_s, Durati
 
 std::size_t Pilots::count_arriving() const {
   return std::ranges::count_if(entries_, [](const Entry& entry) { return !entry.joined_at; });
+}
+
+QueuedSlots Pilots::queued(Duration now) const {
+  QueuedSlots queued;
+  for (const Entry& entry : entries_) {
+    if (!entry.joined_at) queued.add(cores_, to_seconds(now - entry.submitted_at.value_or(0s)), queue_s_);
+  }
+  return queued;
 }
 
 Duration Pilots::idle_time() const {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "campaign/store/status.hpp"
-#include "policies/dispatch/recent_mean.hpp"
+#include "policies/dispatch/site_estimate.hpp"
 
 namespace troupe {
 
@@ -86,6 +86,7 @@ class Pilots {
   bool is_over() const { return rules_.most == 0 && entries_.empty(); }
   /// From submission until the node joins.
   const RecentMean& queue_s() const { return queue_s_; }
+  QueuedSlots queued(Duration now) const;
   Duration retry_at() const { return retry_at_; }
 
  private:

@@ -71,6 +71,11 @@ SourceState Pool::state() const {
   return state_;
 }
 
+QueuedSlots Pool::queued() const {
+  const std::scoped_lock lock{mutex_};
+  return queued_;
+}
+
 void Pool::run() {
   std::unique_lock lock{mutex_};
   changed_.wait(lock, [&] { return demand_ || closing_; });
@@ -100,7 +105,7 @@ void Pool::run() {
 
 bool Pool::step(const Demand& demand) {
   const std::size_t unconnected = pilots_.unconnected().size();
-  const Pilots::Orders orders = pilots_.decide(demand, now());
+  const Pilots::Orders orders = pilots_.decide(demand, clock_.now());
   if (pilots_.unconnected().size() + orders.cancel.size() < unconnected) trouble_.clear();  // One has joined.
 
   for (const std::string& node : orders.dismiss) dismiss_(node);
@@ -120,9 +125,9 @@ bool Pool::step(const Demand& demand) {
 
 void Pool::survey() {
   try {
-    pilots_.on_survey(provider_->survey(pilots_.unconnected()), now());
+    pilots_.on_survey(provider_->survey(pilots_.unconnected()), clock_.now());
   } catch (const std::exception& error) {
-    pilots_.on_survey_failed(now());
+    pilots_.on_survey_failed(clock_.now());
     report_trouble(source_.name, std::string{"cannot be asked for its pilots: "} + error.what(), false);
   }
 }
@@ -132,16 +137,16 @@ void Pool::submit() {
     Pilot pilot = provider_->submit();
     has_submitted_ = true;
     if (source_.takes_pilots()) spdlog::info("submitted pilot {}", pilot.name);
-    pilots_.on_submitted(std::move(pilot), now());
+    pilots_.on_submitted(std::move(pilot), clock_.now());
   } catch (const std::exception& error) {
-    pilots_.on_refused(now());
+    pilots_.on_refused(clock_.now());
     if (!closing_) report_trouble(source_.name, std::string{"cannot start: "} + error.what(), true);
   }
 }
 
 void Pool::report_trouble(const std::string& subject, const std::string& cause, bool will_retry) {
   trouble_ = fmt::format("{} {}", subject, cause);
-  const Duration wait = pilots_.retry_at() - now();
+  const Duration wait = pilots_.retry_at() - clock_.now();
   spdlog::warn(
       "{}{}", trouble_,
       will_retry && wait > 0s ? fmt::format("\n    The next try is in {}.", duration_text(wait)) : "");
@@ -154,10 +159,7 @@ void Pool::publish() {
   if (!pilots_.queue_s().empty()) state_.queue_s = pilots_.queue_s().mean_or(0);
   state_.queue_deviation_s = pilots_.queue_s().deviation();
   state_.trouble = trouble_;
-}
-
-Duration Pool::now() const {
-  return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - began_at_);
+  queued_ = pilots_.queued(clock_.now());
 }
 
 }  // namespace troupe

@@ -9,6 +9,7 @@
 
 #include "actors/launch/provider.hpp"
 #include "actors/launch/roster.hpp"
+#include "campaign/node/stopwatch.hpp"
 
 namespace troupe {
 
@@ -34,6 +35,7 @@ class Pool {
 
   const NodeSource& source() const { return source_; }
   SourceState state() const;
+  QueuedSlots queued() const;
 
  private:
   void run();
@@ -43,11 +45,10 @@ class Pool {
   void submit();
   void report_trouble(const std::string& subject, const std::string& cause, bool will_retry);
   void publish();
-  Duration now() const;
 
   const NodeSource source_;
   const Dismiss dismiss_;
-  const std::chrono::steady_clock::time_point began_at_ = std::chrono::steady_clock::now();
+  const Stopwatch clock_;
   std::atomic<bool> closing_ = false;
 
   // Only the thread uses these.
@@ -63,6 +64,7 @@ class Pool {
   std::vector<std::string> releases_;
   bool may_resume_ = true;
   SourceState state_;
+  QueuedSlots queued_;
 
   std::thread thread_;
 };

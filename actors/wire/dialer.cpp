@@ -18,14 +18,12 @@ constexpr auto quiet_patience = 10s;
 /// A coordinator with other keys hangs up without a word. So does a tunnel to none, hence several tries.
 constexpr std::size_t hang_ups_of_a_wrong_ticket = 8;
 
-}  // namespace
-
-class Dialer::Loop {
+class Dialer {
  public:
-  explicit Loop(std::function<Ticket()> read_ticket) : read_ticket_(std::move(read_ticket)) {}
+  Dialer(SocketThread& line, std::function<Ticket()> read_ticket, std::function<void(SiteEvent)> deliver)
+      : line_(line), read_ticket_(std::move(read_ticket)), deliver_(std::move(deliver)) {}
 
-  void run(std::function<void(SiteEvent)> deliver) {
-    deliver_ = std::move(deliver);
+  void run() {
     for (std::size_t failures = 0; open_;) {
       const Ticket ticket = read_ticket_();
       const Address& address = ticket.addresses[address_index_ % ticket.addresses.size()];
@@ -48,9 +46,6 @@ class Dialer::Loop {
     }
   }
 
-  SendQueue queue;
-  std::thread thread;
-
  private:
   enum class Outcome { no_answer, hung_up, was_connected };
 
@@ -67,14 +62,14 @@ class Dialer::Loop {
 
     std::vector<zmq::pollitem_t> sources{{dealer.handle(), 0, ZMQ_POLLIN, 0},
                                          {watch.handle(), 0, ZMQ_POLLIN, 0},
-                                         {nullptr, queue.descriptor(), ZMQ_POLLIN, 0}};
+                                         {nullptr, line_.descriptor(), ZMQ_POLLIN, 0}};
     bool connected = false;
     for (auto give_up_at = Clock::now() + handshake_patience; open_ && Clock::now() < give_up_at;) {
       wait_for_any(sources, 500ms);
       std::optional<SocketWatch::Event> event = sources[1].revents != 0 ? watch.next() : std::nullopt;
       // After the event, so that a coordinator's last words are not lost with its connection.
       while (receive(dealer)) give_up_at = Clock::now() + quiet_patience;
-      open_ = queue.take(outgoing_);
+      open_ = line_.take(outgoing_);
       for (const Envelope& envelope : outgoing_) {
         if (connected) send_frames(dealer, {greeting_, encode_envelope(envelope)});
       }
@@ -116,14 +111,15 @@ class Dialer::Loop {
   }
 
   void pause(std::chrono::milliseconds time) {
-    std::vector<zmq::pollitem_t> sources{{nullptr, queue.descriptor(), ZMQ_POLLIN, 0}};
+    std::vector<zmq::pollitem_t> sources{{nullptr, line_.descriptor(), ZMQ_POLLIN, 0}};
     for (const auto end = Clock::now() + time; open_ && (over_ || Clock::now() < end);) {
       wait_for_any(sources, 20ms);
-      open_ = queue.take(outgoing_);
+      open_ = line_.take(outgoing_);
     }
   }
 
   const std::string greeting_ = greeting();
+  SocketThread& line_;
   std::function<Ticket()> read_ticket_;
   std::function<void(SiteEvent)> deliver_;
   zmq::context_t context_;
@@ -135,19 +131,13 @@ class Dialer::Loop {
   bool over_ = false;  ///< The site has been told to end, so there is no use in dialling again.
 };
 
-Dialer::Dialer(std::function<Ticket()> read_ticket) : loop_(std::make_unique<Loop>(std::move(read_ticket))) {}
+}  // namespace
 
-Dialer::~Dialer() { close(); }
-
-void Dialer::start(std::function<void(SiteEvent)> deliver) {
-  loop_->thread = std::thread{&Loop::run, loop_.get(), std::move(deliver)};
-}
-
-void Dialer::send(const Envelope& envelope) { loop_->queue.push(envelope); }
-
-void Dialer::close() {
-  loop_->queue.close();
-  if (loop_->thread.joinable()) loop_->thread.join();
+void keep_dialling(SocketThread& line, std::function<Ticket()> read_ticket,
+                   std::function<void(SiteEvent)> deliver) {
+  line.start([&line, read_ticket = std::move(read_ticket), deliver = std::move(deliver)] {
+    Dialer{line, read_ticket, deliver}.run();
+  });
 }
 
 }  // namespace troupe

@@ -1,32 +1,17 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "actors/events.hpp"
+#include "actors/wire/socket_thread.hpp"
 #include "actors/wire/ticket.hpp"
 
 namespace troupe {
 
-/// A node's end of the wire: a DEALER socket on its own thread, which dials again whenever the line is lost.
-class Dialer {
- public:
-  /// `read_ticket` is asked before each call, as a coordinator may resume at another address. It must not
-  /// throw.
-  explicit Dialer(std::function<Ticket()> read_ticket);
-  Dialer(const Dialer&) = delete;
-  Dialer& operator=(const Dialer&) = delete;
-  ~Dialer();
-
-  void start(std::function<void(SiteEvent)> deliver);
-  /// From any thread. Dropped while there is no connection.
-  void send(const Envelope& envelope);
-  /// Gives what is queued a moment to leave. Nothing is delivered afterwards.
-  void close();
-
- private:
-  class Loop;
-  std::unique_ptr<Loop> loop_;
-};
+/// A node's end of the wire: runs a DEALER socket on `line`, and dials again whenever the connection is lost.
+/// What is sent meanwhile is dropped. `read_ticket` is asked before each call, as a coordinator may resume at
+/// another address. It must not throw.
+void keep_dialling(SocketThread& line, std::function<Ticket()> read_ticket,
+                   std::function<void(SiteEvent)> deliver);
 
 }  // namespace troupe

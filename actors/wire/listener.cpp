@@ -55,11 +55,11 @@ class Listener::Loop {
     port = static_cast<std::uint16_t>(std::stoi(endpoint.substr(endpoint.rfind(':') + 1)));
   }
 
-  void run(const std::function<void(CoordinatorEvent)>& deliver) {
+  void run(SocketThread& line, const std::function<void(CoordinatorEvent)>& deliver) {
     std::vector<zmq::pollitem_t> sources{{router_.handle(), 0, ZMQ_POLLIN, 0},
                                          {gate_.handle(), 0, ZMQ_POLLIN, 0},
                                          {watch_.handle(), 0, ZMQ_POLLIN, 0},
-                                         {nullptr, queue.descriptor(), ZMQ_POLLIN, 0}};
+                                         {nullptr, line.descriptor(), ZMQ_POLLIN, 0}};
     std::vector<Envelope> outgoing;
     for (bool open = true; open;) {
       wait_for_any(sources, -1ms);
@@ -67,7 +67,7 @@ class Listener::Loop {
       constexpr int most_in_a_row = 256;
       for (int count = 0; count < most_in_a_row && receive(deliver);) ++count;
       if (sources[2].revents != 0) report_disconnections(deliver);
-      open = queue.take(outgoing);
+      open = line.take(outgoing);
       for (const Envelope& envelope : outgoing) {
         const auto peer = peers_.find(envelope.node);
         if (peer != peers_.end())
@@ -76,8 +76,6 @@ class Listener::Loop {
     }
   }
 
-  SendQueue queue;
-  std::thread thread;
   std::uint16_t port = 0;
 
  private:
@@ -147,19 +145,12 @@ class Listener::Loop {
 Listener::Listener(const Address& address, std::uint16_t last_port, const Credentials& credentials)
     : loop_(std::make_unique<Loop>(address, last_port, credentials)) {}
 
-Listener::~Listener() { close(); }
+Listener::~Listener() = default;
 
 std::uint16_t Listener::port() const { return loop_->port; }
 
 void Listener::start(std::function<void(CoordinatorEvent)> deliver) {
-  loop_->thread = std::thread{&Loop::run, loop_.get(), std::move(deliver)};
-}
-
-void Listener::send(const Envelope& envelope) { loop_->queue.push(envelope); }
-
-void Listener::close() {
-  loop_->queue.close();
-  if (loop_->thread.joinable()) loop_->thread.join();
+  line_.start([this, deliver = std::move(deliver)] { loop_->run(line_, deliver); });
 }
 
 }  // namespace troupe

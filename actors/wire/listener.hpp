@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "actors/events.hpp"
+#include "actors/wire/socket_thread.hpp"
 #include "actors/wire/ticket.hpp"
 
 namespace troupe {
@@ -20,14 +21,12 @@ class Listener {
 
   std::uint16_t port() const;
   void start(std::function<void(CoordinatorEvent)> deliver);
-  /// From any thread.
-  void send(const Envelope& envelope);
-  /// Gives what is queued a moment to leave. Nothing is delivered afterwards.
-  void close();
+  SocketThread& line() { return line_; }
 
  private:
   class Loop;
   std::unique_ptr<Loop> loop_;
+  SocketThread line_;  ///< Ends before the loop goes.
 };
 
 }  // namespace troupe

@@ -1,36 +1,10 @@
 #include "actors/wire/sockets.hpp"
 
-#include <sys/eventfd.h>
-
 #include <atomic>
 #include <cstring>
 #include <utility>
 
 namespace troupe {
-
-SendQueue::SendQueue() : wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
-
-void SendQueue::push(const Envelope& envelope) {
-  const std::scoped_lock lock{mutex_};
-  if (!open_) return;
-  if (envelopes_.empty()) eventfd_write(wake_.get(), 1);
-  envelopes_.push_back(envelope);
-}
-
-void SendQueue::close() {
-  const std::scoped_lock lock{mutex_};
-  open_ = false;
-  eventfd_write(wake_.get(), 1);
-}
-
-bool SendQueue::take(std::vector<Envelope>& envelopes) {
-  envelopes.clear();
-  const std::scoped_lock lock{mutex_};
-  eventfd_t ignored = 0;
-  if (!envelopes_.empty()) eventfd_read(wake_.get(), &ignored);
-  envelopes.swap(envelopes_);
-  return open_;
-}
 
 zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type) {
   constexpr int max_queued_messages = 65536;

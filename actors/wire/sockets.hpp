@@ -4,34 +4,13 @@
 
 #include <zmq.hpp>
 
-#include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "actors/wire/frames.hpp"
 #include "actors/wire/ticket.hpp"
 
 namespace troupe {
-
-/// Carries envelopes from actors to a socket's thread, which polls `descriptor`.
-class SendQueue {
- public:
-  SendQueue();
-
-  void push(const Envelope& envelope);
-  void close();
-
-  int descriptor() const { return wake_.get(); }
-  /// Empties the queue, and says whether it is still open.
-  bool take(std::vector<Envelope>& envelopes);
-
- private:
-  Descriptor wake_;
-  std::mutex mutex_;
-  std::vector<Envelope> envelopes_;
-  bool open_ = true;
-};
 
 /// A socket with bounded queues and messages.
 zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type);

@@ -1,13 +1,13 @@
 #include "campaign/command/replay.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "campaign/command/runner.hpp"
+#include "campaign/node/node_files.hpp"
+#include "campaign/node/site_io.hpp"
 #include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
@@ -37,52 +37,18 @@ Range range_around(StoreReader& store, const StoredJob& job, const Program& prog
   return *found;
 }
 
-/// A node of one slot, whose cache is filled from the run folder.
-class ReplayWorkshop final : public Workshop {
- public:
-  explicit ReplayWorkshop(StoreReader& store)
-      : store_(store), folder_(fs::temp_directory_path() / "troupe-replay-XXXXXX") {
-    if (!mkdtemp(folder_.data())) throw Error(Place::in(folder_), "cannot make a folder: " + errno_text());
-  }
-  ReplayWorkshop(const ReplayWorkshop&) = delete;
-  ReplayWorkshop& operator=(const ReplayWorkshop&) = delete;
-  ~ReplayWorkshop() override {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-
-  std::string read(const FileRef& input) override { return store_.read_file(input); }
-  FileRef keep(std::string name, const fs::path& file) override {
-    fs::remove(file);
-    return {std::move(name)};
-  }
-  fs::path scratch() override { return folder_; }
-
-  fs::path path(const FileRef& input) override {
-    fs::path copy = scratch() / input.hash.hex();
-    const Descriptor file{open(copy.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
-    Hasher hasher;
-    constexpr std::size_t piece_bytes = std::size_t{4} << 20;
-    for (std::uint64_t offset = 0; offset < input.size_bytes; offset += piece_bytes) {
-      const std::string piece = store_.read_piece(input.hash, offset, piece_bytes).value_or("");
-      hasher.add(piece);
-      if (!write_all(file.get(), piece))
-        throw Error(Place::in(copy.native()), "cannot write the file: " + errno_text());
+/// Fills a node's cache from the run folder.
+void fetch_inputs(StoreReader& store, const Recipe& recipe, NodeFiles& files) {
+  constexpr std::size_t piece_size = std::size_t{4} << 20;
+  for (const FileRef& input : recipe.inputs) {
+    for (std::uint64_t offset = 0; !files.has(input); offset += piece_size) {
+      const std::size_t size = std::min<std::uint64_t>(piece_size, input.size_bytes - offset);
+      const std::string piece = store.read_piece(input.hash, offset, size).value_or("");
+      if (piece.size() != size) throw changed_copy(input);
+      files.add_piece(input, offset, piece);
     }
-    if (hasher.digest() != input.hash)
-      throw Error(fmt::format("the run folder's copy of '{}' is lost or damaged", input.name));
-    return copy;
   }
-
- private:
-  std::shared_ptr<const void> shared_object(
-      const Digest& /*key*/, const std::function<std::shared_ptr<const void>()>& make) override {
-    return make();
-  }
-
-  StoreReader& store_;
-  std::string folder_;
-};
+}
 
 /// An attempt from the very start, whose output goes to this process's own.
 class Audience final : public Attempt, public OutputSink {
@@ -122,7 +88,8 @@ bool rerun_command(StoreReader& store, const StoredJob& job, std::uint64_t sampl
     throw InputError(Place::in(*keep_folder), "the program needs a new or empty folder to work in");
   }
   const Range samples = range_around(store, job, Program::of(*job.recipe), sample);
-  ReplayWorkshop workshop{store};
+  NodeFiles workshop{fs::temp_directory_path(), std::nullopt};
+  fetch_inputs(store, *job.recipe, workshop);
   Workplace workplace{keep_folder.value_or(workshop.scratch() / "command"), workshop};
   Audience audience;
   std::optional<std::string> failure;

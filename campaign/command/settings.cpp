@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "campaign/command/seeds.hpp"
 #include "campaign/store/output_files.hpp"
@@ -147,6 +148,24 @@ void read_environment(const Value& table, Inputs& inputs, Program& program) {
   }
 }
 
+/// Only a warning, since the name may be of a file that the program writes, or no file's at all.
+void warn_of_unshipped_files(const Value& command, Inputs& inputs, const ProgramPlan& plan) {
+  const Program& program = plan.program;
+  for (const std::string& argument : program.command) {
+    std::istringstream words{
+        fill(argument, program.parameters)};  // A shell line names its files among other words.
+    for (std::string word; words >> word;) {
+      const std::string name = fs::path{word}.lexically_normal();
+      if (!is_contained_name(name) || plan.inputs.find(name) ||
+          std::ranges::count(program.outputs, name) > 0 || name == program.checkpoint || !inputs.exists(name))
+        continue;
+      inputs.warn(fmt::format(
+          "{}: the command names '{}', but runs in a folder that holds only its inputs; add it to 'inputs'",
+          command.place.text(), word));
+    }
+  }
+}
+
 Value::List items_of(Fields& settings, std::string_view key) {
   const Value* value = settings.find(key);
   return value ? value->items() : Value::List{};
@@ -202,7 +221,8 @@ Job ProgramPlan::job() const {
           .chunk_size = whole ? grid : 0,
           .allowed_end = program.is_adaptive() ? adaptive_chunk_end : nullptr,
           .replicate = replicate,
-          .retries = retries};
+          .retries = retries,
+          .time_limit = program.time_limit};
 }
 
 void ProgramReader::read_limits(Fields& settings, ProgramPlan& plan) {
@@ -316,6 +336,8 @@ bool ProgramReader::read_program(Fields& settings, Inputs& inputs, ProgramPlan& 
   if (const Value* name = settings.find("checkpoint")) {
     program.checkpoint = inner_name(word_of(*name, "checkpoint"), program.parameters, name->place);
   }
+
+  warn_of_unshipped_files(settings.require("command"), inputs, plan);
 
   settings.record("command", Value::List(program.command.begin(), program.command.end()));
   for (const auto& [key, names] : {std::pair{"outputs", program.outputs}, {"templates", program.templates}}) {

@@ -146,6 +146,13 @@ class CommandWorkload final : public Workload {
     return {samples, samples};
   }
 
+  Appetite appetite() const override {
+    Appetite most;
+    for (const Job& job : jobs_) most.cover(job.recipe->cores, job.recipe->memory_bytes);
+    for (const auto& [cell, plan] : reductions_) most.cover(plan.cores, plan.memory_bytes);
+    return most;
+  }
+
   void start(const std::vector<Cell>& cells, Board& board) override {
     cells_ = &cells;
     for (Job& job : jobs_) {

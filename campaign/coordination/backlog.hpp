@@ -33,9 +33,13 @@ class Backlog {
 
   const CostModel& cost(const Account& account) { return shelf(account).group->cost; }
   /// Seconds for one sample at speed 1: measured, or else like the experiment's last measured cell, or else
-  /// 0.
+  /// the last bound, or else 0.
   double sample_s(const Account& account);
-  void measure(const Account& account, const std::function<void(CostModel&)>& add_measurement);
+  void measure(Account& account, const std::function<void(CostModel&)>& add_measurement);
+  /// The measured job that the experiment's other jobs are taken to be like, if there is one.
+  Account* yardstick(const Account& account);
+  /// See `CostModel::guess_from`.
+  void guess_cost(const Account& account);
 
   // Work is in seconds at speed 1, and leaves out jobs with a deadline.
   double unassigned_work() const;
@@ -60,11 +64,13 @@ class Backlog {
     Amount waiting;
     Amount assigned;
     double last_step_s = 0;
+    Account* last_timed = nullptr;  ///< A measured one, once there is any.
   };
   /// Lower goes first: errands, which hold a job up, then deadlines, then long sequences, then the order of
   /// release.
   struct Turn {
     int urgency = 0;
+    std::uint32_t probes_out = 0;
     std::uint64_t samples_taken = 0;  ///< Only with a deadline, which cells share evenly.
     std::uint32_t index = 0;
 
@@ -73,12 +79,14 @@ class Backlog {
   struct Shelf {
     RangeSet waiting;
     Group* group = nullptr;
+    /// Adaptive chunks that are out to time it. Each costs a start-up, so other cells go first meanwhile.
+    std::uint32_t probes_out = 0;
   };
   /// Whether it is an errand, its cores, its memory and its seat.
   using Needs = std::tuple<bool, std::uint32_t, std::uint64_t, std::uint32_t>;
 
   Shelf& shelf(const Account& account);
-  void change(Account& account, const std::function<void(RangeSet&)>& edit);
+  void change(Account& account, const std::function<void(Shelf&)>& edit);
   void count_group(const Account& account, double sign);
 
   std::deque<Shelf> shelves_;  ///< By `Account::index`.

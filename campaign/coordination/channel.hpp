@@ -45,7 +45,4 @@ class Channel {
   std::optional<std::uint32_t> reported_pass_;
 };
 
-/// Roughly what a message weighs in memory and on the wire.
-std::size_t size_bytes(const Message& message);
-
 }  // namespace troupe

@@ -30,13 +30,11 @@ class Coordinator {
   void stop(std::optional<NodeId> local, Duration now);
   /// Lets a node finish the samples that it is on, and leave.
   void dismiss(const std::string& name, Duration now);
-  /// Lets nodes of this build join a run that began without listening.
-  void open_to_nodes(Build build) {
-    options_.build = std::move(build);
-    options_.open_to_nodes = true;
-  }
+  /// Lets nodes join a run that began without listening.
+  void open_to_nodes() { options_.open_to_nodes = true; }
+  /// Replaces what is known of the pilots that wait in batch queues.
+  void expect(const QueuedSlots& queued) { fleet_.queued = queued; }
 
-  bool ended() const { return ended_; }
   void check_consistency() {
     if (!closing_) dispatcher_.check_consistency();
   }

@@ -5,7 +5,7 @@
 namespace troupe {
 
 void Deadlines::add(Account& account) {
-  if (account.job.deadline == Duration::zero()) return;
+  if (!account.job.has_deadline()) return;
   Clock& clock = clocks_[account.experiment];
   clock.used_before = used_before_[plan_.experiments[account.experiment].name];
   clock.longest = std::max(clock.longest, account.job.deadline);
@@ -23,15 +23,21 @@ std::vector<Account*> Deadlines::take_expired(Duration now) {
   return expired;
 }
 
-void Deadlines::measure(Backlog& backlog, Duration now) {
+void Deadlines::measure(Backlog& backlog, double running_work, Duration now) {
   if (now < measure_at_) return;
-  measure_at_ = now;
+  jobs_ = 0;
+  all_jobs_sample_s_ = 0;
+  work_done_ = -running_work;
   for (auto& [experiment, clock] : clocks_) {
-    measure_at_ += std::chrono::microseconds{10} * clock.open.size();
     std::erase_if(clock.open, [](const auto& entry) { return entry.second->settled; });
-    clock.all_jobs_sample_s = 0;
-    for (const auto& [deadline, account] : clock.open) clock.all_jobs_sample_s += backlog.sample_s(*account);
+    jobs_ += clock.open.size();
+    for (const auto& [deadline, account] : clock.open) {
+      const double sample_s = backlog.sample_s(*account) * account->job.recipe->cores;
+      all_jobs_sample_s_ += sample_s;
+      work_done_ += sample_s * static_cast<double>(account->job.samples - backlog.waiting(*account).count());
+    }
   }
+  measure_at_ = now + std::chrono::microseconds{10} * jobs_;
 }
 
 Duration Deadlines::time_left(const Account& account, Duration now) const {
@@ -39,14 +45,12 @@ Duration Deadlines::time_left(const Account& account, Duration now) const {
 }
 
 double Deadlines::share(double sample_s) const {
-  double all_s = 0;
-  std::size_t jobs = 0;
-  for (const auto& [experiment, clock] : clocks_) {
-    all_s += clock.all_jobs_sample_s;
-    jobs += clock.open.size();
-  }
-  if (all_s == 0) return 1 / std::max(static_cast<double>(jobs), 1.0);
-  return std::min(sample_s / all_s, 1.0);
+  if (all_jobs_sample_s_ == 0) return 1 / std::max(static_cast<double>(jobs_), 1.0);
+  return std::min(sample_s / all_jobs_sample_s_, 1.0);
+}
+
+double Deadlines::samples_after(double work) const {
+  return all_jobs_sample_s_ > 0 ? (std::max(work_done_, 0.0) + work) / all_jobs_sample_s_ : 0;
 }
 
 std::optional<Duration> Deadlines::longest_left(Duration now) const {

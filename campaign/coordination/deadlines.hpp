@@ -19,13 +19,15 @@ class Deadlines {
   void add(Account& account);
   /// The jobs whose time is up, each once.
   std::vector<Account*> take_expired(Duration now);
-  /// Adds up again what one more sample of each of an experiment's jobs would cost.
-  void measure(Backlog& backlog, Duration now);
+  /// Adds up again what the jobs cost. `running_work` is what is left of the chunks that are out.
+  void measure(Backlog& backlog, double running_work, Duration now);
 
   Duration time_left(const Account& account, Duration now) const;
   /// The share of the time left that goes to a job with such samples, as cells get equal numbers of samples.
   double share(double sample_s) const;
 
+  /// How many samples each job will have if the fleet does so much more work, in seconds at speed 1.
+  double samples_after(double work) const;
   /// The longest time left, while any deadline is open.
   std::optional<Duration> longest_left(Duration now) const;
   std::vector<Status::DeadlineClock> clocks(Duration now) const;
@@ -35,13 +37,17 @@ class Deadlines {
     Duration used_before{};
     Duration longest{};
     std::map<std::pair<Duration, std::uint32_t>, Account*> open;  ///< By deadline and index.
-    double all_jobs_sample_s = 0;
   };
 
   const Plan& plan_;
   std::map<std::string, Duration> used_before_;
   std::map<std::uint32_t, Clock> clocks_;
   Duration measure_at_{};
+
+  // Of the open jobs, as last measured.
+  std::size_t jobs_ = 0;
+  double all_jobs_sample_s_ = 0;  ///< One more sample of each.
+  double work_done_ = 0;
 };
 
 }  // namespace troupe

@@ -26,6 +26,7 @@ Dispatcher::Dispatcher(const CoordinatorOptions& options, Ledger& ledger, Journa
       backlog_(ledger.plan().experiments.size()),
       leases_(backlog_, fleet, journal, options.run, options.elapsed_before),
       deadlines_(ledger.plan(), options.deadline_used),
+      sizer_(*options.dispatch.chunking, backlog_, fleet, deadlines_),
       failures_(ledger, backlog_, leases_, fleet),
       tail_(backlog_, leases_, fleet),
       spreading_(ledger, backlog_, leases_, fleet),
@@ -38,6 +39,7 @@ void Dispatcher::on_released(Account& account, Duration now) {
   for (const Chunk* out : leases_.overlapping(account, all)) backlog_.remove(account, out->range);
   deadlines_.add(account);
   if (account.on_hold) holds_.emplace(options_.open_to_nodes ? now + wait_for_word : now, &account);
+  failures_.on_released(account, now);
   quorum_.on_released(account, now);
 }
 
@@ -80,7 +82,7 @@ void Dispatcher::adopt(Node& node, const Hello::Running& running, Duration now) 
 
 void Dispatcher::measure(Lease& lease, const Result& result, Duration now) {
   Node& node = *lease.node;
-  const Account& account = *lease.chunk->account;
+  Account& account = *lease.chunk->account;
   const bool is_first = lease.reached == lease.range.first;
   lease.reached = std::max(lease.reached, result.range.end);
   lease.heard_at = now;
@@ -92,11 +94,13 @@ void Dispatcher::measure(Lease& lease, const Result& result, Duration now) {
   const bool is_timed_whole = account.job.recipe->shape == Shape::whole;
   const CostModel& cost = backlog_.cost(account);
   const double speed = fleet_.speed(node);
+  const bool measures_neither = yardstick_for(node, account) != nullptr;
   std::optional<double> samples_s = busy_s + to_seconds(result.helped);
   backlog_.measure(account, [&](CostModel& model) {
     // Chunks on a grid never change size, so their start-up may as well count as part of their samples.
     const Account& owner = account.errand ? *account.errand->parent : account;
     if (is_timed_whole && owner.job.chunk_size == 0) samples_s = model.add_chunk(count, busy_s, speed);
+    if (measures_neither) samples_s.reset();
     if (!is_timed_whole && is_first) model.add_startup(to_seconds(result.startup));
     // A first measurement of a node says nothing about a cell that is known, and the other way round.
     if (samples_s && (!model.measured() || !node.estimate.slowness.empty()))
@@ -107,15 +111,19 @@ void Dispatcher::measure(Lease& lease, const Result& result, Duration now) {
   if (samples_s) node.estimate.slowness.add(*samples_s / samples / cost.sample_s(), *samples_s);
 }
 
-void Dispatcher::on_result(Node& node, Account& account, const Result& result,
-                           const std::vector<Batch::Upload>& uploads, Duration now) {
-  std::vector<Range> parts = Ledger::wanted(account, result);
+bool Dispatcher::strays(const Account& account, const Result& result) const {
+  if (account.shape() != Shape::sequential || result.range.empty()) return false;
+  const std::vector<Range> parts = Ledger::wanted(account, result);
   // A check repeats rounds from the state before them, so under a quorum they must follow the stored state.
-  const bool is_sequence = account.shape() == Shape::sequential;
-  const bool strays = is_sequence && !result.range.empty() &&
-                      (quorum_.enabled() ? parts != std::vector{result.range}
-                                         : parts.empty() && result.range.end > account.done.count());
-  if (strays || quorum_.conviction(node.name) || (account.errand && !node.may_run(account))) parts.clear();
+  return quorum_.enabled() ? parts != std::vector{result.range}
+                           : parts.empty() && result.range.end > account.done.count();
+}
+
+std::uint64_t Dispatcher::store(Node& node, Account& account, const Result& result,
+                                const std::vector<Batch::Upload>& uploads, Duration now) {
+  const bool counts = !strays(account, result) && !quorum_.conviction(node.name) &&
+                      (!account.errand || node.may_run(account));
+  const std::vector<Range> parts = counts ? Ledger::wanted(account, result) : std::vector<Range>{};
   std::uint64_t taken = 0;
   for (const Range part : parts) {
     quorum_.on_storing(node, account, result, part, now);
@@ -124,6 +132,13 @@ void Dispatcher::on_result(Node& node, Account& account, const Result& result,
   ledger_.accept(account, result, parts, node.name, uploads);
   if (account.job.role == Role::result) node.samples_done += taken;
   if (taken < result.range.count()) reach(Probe::duplicate);
+  return taken;
+}
+
+void Dispatcher::on_result(Node& node, Account& account, const Result& result,
+                           const std::vector<Batch::Upload>& uploads, Duration now) {
+  const bool has_strayed = strays(account, result);
+  const std::uint64_t taken = store(node, account, result, uploads, now);
 
   Lease* lease = leases_.find(result.attempt, node);
   if (lease && lease->chunk->account != &account) lease = nullptr;
@@ -133,9 +148,9 @@ void Dispatcher::on_result(Node& node, Account& account, const Result& result,
   if (!result.range.empty()) {
     failures_.on_succeeded(node, account);
     if (lease) {
-      running_work_ = std::max(running_work_ - work_left(*lease, now), 0.0);
+      sizer_.count(*lease, now, -1);
       measure(*lease, result, now);
-      running_work_ += work_left(*lease, now);
+      sizer_.count(*lease, now);
       lease->samples_kept += taken;
       if (result.last && !result.failed) tail_.on_lease_over(!lease->was_late);
     }
@@ -147,14 +162,16 @@ void Dispatcher::on_result(Node& node, Account& account, const Result& result,
   }
   if (lease) lease = leases_.find(result.attempt, node);
   if (!lease) return;
-  if (result.last && result.failed) {
-    spreading_.is_spread(account) ? spreading_.give_up(account, now)
-                                  : failures_.on_failed(*lease, *result.failed, now);
+  if (result.last && result.failed && spreading_.is_spread(account)) {
+    spreading_.give_up(account, now);
+  } else if (result.last && result.failed) {
+    if (failures_.on_failed(*lease, *result.failed, now))
+      set_aside(node, "its samples keep failing while others succeed: " + node.reason, now);
   } else if (result.last) {
     end_unfinished(*lease, has_run, now);
-  } else if (strays) {
+  } else if (has_strayed) {
     leases_.end(*lease, Leases::Outcome::cancelled, now);
-  } else if (is_sequence && lease->chunk->leases.size() > 1) {
+  } else if (account.shape() == Shape::sequential && lease->chunk->leases.size() > 1) {
     tail_.drop_laggards(*lease->chunk, now);
   }
 }
@@ -226,10 +243,28 @@ void Dispatcher::on_gone(Node& node, Duration now) {
   }
 }
 
+void Dispatcher::call_off_bad_guesses(Duration now) {
+  std::vector<Chunk*> overdue;
+  for (const Node& node : fleet_.nodes()) {
+    for (const Lease* lease : node.running) {
+      Chunk* chunk = lease->chunk;
+      if (chunk->patience && lease == chunk->leases.front() && now - *lease->started_at > *chunk->patience)
+        overdue.push_back(chunk);
+    }
+  }
+  for (Chunk* chunk : overdue) {
+    reach(Probe::guess_refuted);
+    backlog_.measure(*chunk->account, [](CostModel& model) { model.refute_guess(); });
+    leases_.close(*chunk, now);
+  }
+}
+
 void Dispatcher::on_tick(Duration now) {
   fleet_.measure(now);
   quorum_.on_tick(now);
   failures_.review_experiments();
+  spreading_.on_tick(now);
+  call_off_bad_guesses(now);
   for (; !holds_.empty() && holds_.begin()->first <= now; holds_.erase(holds_.begin())) {
     ledger_.set_hold(*holds_.begin()->second, false);
   }
@@ -253,7 +288,7 @@ void Dispatcher::dispatch(Duration now) {
   quorum_.advance(now);
   failures_.review_jobs(now);
   for (Account* account : ledger_.take_released()) on_released(*account, now);
-  deadlines_.measure(backlog_, now);
+  deadlines_.measure(backlog_, sizer_.running_work(), now);
   for (Account* account : deadlines_.take_expired(now)) {
     if (account->settled) continue;
     reach(Probe::deadline_cut);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "campaign/coordination/chunk_sizer.hpp"
 #include "campaign/coordination/coordinator_options.hpp"
 #include "campaign/coordination/deadlines.hpp"
 #include "campaign/coordination/failures.hpp"
@@ -47,6 +48,11 @@ class Dispatcher {
   void check_consistency();
 
  private:
+  /// Whether a sequence's result goes on from another state than the stored one.
+  bool strays(const Account& account, const Result& result) const;
+  /// Returns how many of the result's samples the ledger took.
+  std::uint64_t store(Node& node, Account& account, const Result& result,
+                      const std::vector<Batch::Upload>& uploads, Duration now);
   void measure(Lease& lease, const Result& result, Duration now);
   void learn_from_losers(const Chunk& chunk, Duration now);
   void retire_chunks(Account& account, Range range, const Node& winner, Duration now);
@@ -59,14 +65,14 @@ class Dispatcher {
   void fill(Node& node, bool with_spares, Duration now);
   void note_if_idle(Node& node);
   void fill_idle_nodes(Duration now);
-  double work_left(const Lease& lease, Duration now) const;
+  void call_off_bad_guesses(Duration now);
   void sweep(Duration now);
   static bool wants_spare(const Node& node, Duration now);
+  Account* yardstick_for(const Node& node, const Account& account);
   bool suits(const Node& node, const Account& account, Duration now);
   bool is_quick_enough(const Node& node, const Account& account, Duration now);
   bool has_seat(const Node& node, const Account& account, Duration now) const;
-  double time_left_s(const Node& node, const Account& account, Duration now) const;
-  std::uint64_t chunk_samples(const Node& node, const Account& account, Duration now);
+
   void grant(Chunk& chunk, Node& node, Duration now);
   void use_idle_slots(Duration now);
 
@@ -76,6 +82,7 @@ class Dispatcher {
   Backlog backlog_;
   Leases leases_;
   Deadlines deadlines_;
+  ChunkSizer sizer_;
   Failures failures_;
   Tail tail_;
   Spreading spreading_;
@@ -85,11 +92,10 @@ class Dispatcher {
   std::vector<Node*> to_fill_;
   /// The nodes that had a free slot when last seen, the fastest and nearest first.
   std::map<std::tuple<double, double, std::uint32_t>, Node*> idle_;
-  double running_work_ = 0;  ///< See `ChunkQuestion`. As of the last sweep, and what was handed out since.
+
   bool sweep_is_due_ = false;
   bool begun_ = false;
   bool halted_ = false;
-  Duration begun_at_{};
 };
 
 }  // namespace troupe

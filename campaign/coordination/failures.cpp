@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "campaign/coordination/probes.hpp"
 
@@ -17,21 +18,53 @@ constexpr std::uint32_t failures_of_a_bad_job = 20;
 /// An experiment with this many failing jobs and no success stops the campaign.
 constexpr std::uint32_t jobs_of_a_bad_experiment = 50;
 
+/// A node is set aside for failures with side effects once a healthy one would fail so often by this chance.
+constexpr double chance_of_a_false_blame = 1e-6;
+
+Range first_chunks(const Account& account) { return {0, failures_of_a_bad_job * account.job.grid_step()}; }
+
+/// Whether a job's first chunks alone decide that it is given up, so that timing plays no part. Otherwise any
+/// success saves it: side effects cannot be taken back, and adaptive chunks differ from run to run anyway.
+bool first_chunks_decide(const Account& account) {
+  return account.job.replicate && (account.shape() == Shape::divisible || account.job.chunk_size > 0);
+}
+
 bool is_suspect(const Node& node) { return !node.has_succeeded && node.failures_in_a_row > 0; }
 
 }  // namespace
 
-void Failures::on_failed(Lease& lease, const Result::Failed& failed, Duration now) {
+void Failures::on_released(Account& account, Duration now) {
+  if (!first_chunks_decide(account) || !account.failed.contains(first_chunks(account))) return;
+  ledger_.give_up_from(account, first_chunks(account).end);
+  give_up(account, now);
+}
+
+bool Failures::on_failed(Lease& lease, const Result::Failed& failed, Duration now) {
   Node& node = *lease.node;
   Chunk& held = *lease.chunk;
-  Account& account = *held.account;
+  const bool is_bad = !held.account->job.replicate && count_side_effect_failure(node);
   ++node.failures_in_a_row;
   node.estimate.failure_rate.add(1);
   node.reason = failed.cause;
   spdlog::debug("sample {} failed on {}: {}", failed.range.first, node.name, failed.cause);
   if (std::ranges::count(held.failed_on, &node) == 0) held.failed_on.push_back(&node);
   leases_.end(lease, Leases::Outcome::failed, now);
-  if (!held.leases.empty()) return;
+  if (held.leases.empty()) retry_or_fail(held, node, failed, now);
+  return is_bad && node.running.empty();
+}
+
+bool Failures::count_side_effect_failure(Node& node) const {
+  Node::Streak& streak = node.streak;
+  if (++streak.failures > failures_of_a_bad_node && successes_ >= streak.trial_at) ++streak.trials;
+  streak.trial_at = successes_ + (std::uint64_t{1} << std::min(streak.trials, 40U));
+  const double usual_share =
+      static_cast<double>(excused_failures_ + 1) / static_cast<double>(excused_failures_ + successes_ + 2);
+  return streak.trials >= failures_of_a_bad_node &&
+         std::pow(usual_share, failures_of_a_bad_node + streak.trials) < chance_of_a_false_blame;
+}
+
+void Failures::retry_or_fail(Chunk& held, Node& node, const Result::Failed& failed, Duration now) {
+  Account& account = *held.account;
 
   // Only what failed is tried again; the rest of a divisible chunk goes back to the backlog.
   Chunk* chunk = &held;
@@ -57,16 +90,28 @@ void Failures::fail_for_good(Chunk& chunk, const Node& node, const std::string& 
   Account& account = *chunk.account;
   for (Node* innocent : chunk.failed_on) innocent->failures_in_a_row = innocent->failures_disproved = 0;
   const Range range = chunk.range;
+  const Range first = first_chunks(account);
+  const bool fails_all_first =
+      !account.errand && range.first < first.end &&
+      account.failed.gaps(first) == std::vector{Range{range.first, std::min(range.end, first.end)}};
+  // Before the failure, which could otherwise finish the job with what later samples have yielded.
+  if (fails_all_first && first_chunks_decide(account)) ledger_.give_up_from(account, first.end);
   ledger_.fail(account, range, node.name, cause);
   for (Chunk* open : leases_.overlapping(account, range)) leases_.close(*open, now);
   if (account.errand) return;
 
   if (failing_jobs_.insert(account.index).second) ++experiments_[account.experiment].jobs_failed;
-  const std::uint64_t first_samples =
-      failures_of_a_bad_job * std::max<std::uint64_t>(account.job.chunk_size, 1);
-  if (account.done.empty() && account.failed.contains({0, first_samples}) &&
-      std::ranges::count(paused_, &account) == 0)
-    paused_.push_back(&account);
+  if (account.given_up) return give_up(account, now);
+  if (fails_all_first && account.done.empty()) paused_.push_back(&account);
+}
+
+void Failures::give_up(Account& account, Duration now) {
+  reach(Probe::cell_given_up);
+  leases_.withdraw(account, now);
+  if (account.job.has_deadline()) return ledger_.cut(account);
+  ledger_.fail(account, {0, account.job.samples}, "",
+               fmt::format("given up, as the cell's first {} {} all failed", failures_of_a_bad_job,
+                           account.job.chunk_size > 1 ? "chunks" : "samples"));
 }
 
 bool Failures::Record::looks_hopeless() const {
@@ -80,16 +125,8 @@ bool Failures::is_paused(const Account& account) const {
 void Failures::review_jobs(Duration now) {
   std::erase_if(paused_, [&](Account* account) {
     if (account->settled || !account->done.empty()) return true;
-    const Range all{0, account->job.samples};
-    if (!leases_.overlapping(*account, all).empty()) return false;
-    leases_.withdraw(*account, now);
-    if (account->job.deadline > Duration::zero()) {
-      ledger_.cut(*account);
-    } else {
-      ledger_.fail(
-          *account, all, "",
-          fmt::format("not run, as the cell had failed {} times and never succeeded", failures_of_a_bad_job));
-    }
+    if (!leases_.overlapping(*account, {0, max_samples}).empty()) return false;
+    give_up(*account, now);
     return true;
   });
 }
@@ -112,6 +149,9 @@ void Failures::on_succeeded(Node& node, const Account& account) {
   node.has_succeeded = true;
   node.estimate.failure_rate.add(0);
   experiments_[account.experiment].any_succeeded = true;
+  if (account.job.replicate) return;
+  ++successes_;
+  excused_failures_ += std::exchange(node.streak, {}).failures;
 }
 
 std::vector<Node*> Failures::blame(const Chunk& chunk, const Node& winner) {
@@ -130,6 +170,17 @@ bool Failures::on_probation(const Node& node, Duration now) const {
            return other.usable(now) && other.failures_in_a_row < failures_of_a_bad_node &&
                   !other.running.empty();
          });
+}
+
+bool Failures::holds_back(const Node& node, const Account& account, Duration now) const {
+  if (account.job.replicate || node.streak.failures < failures_of_a_bad_node) return false;
+  // A node that has never succeeded risks one sample at a time.
+  if (successes_ >= node.streak.trial_at && (node.has_succeeded || node.running.empty())) return false;
+  const auto has_side_effects = [](const Lease* lease) { return !lease->chunk->account->job.replicate; };
+  return std::ranges::any_of(fleet_.nodes(), [&](const Node& other) {
+    return other.usable(now) && other.streak.failures < failures_of_a_bad_node && other.may_run(account) &&
+           std::ranges::any_of(other.running, has_side_effects);
+  });
 }
 
 bool Failures::has_untried_node(const Chunk& chunk, Among among, Duration now) const {

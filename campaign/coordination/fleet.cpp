@@ -4,11 +4,20 @@
 
 #include <algorithm>
 
+#include "campaign/coordination/leases.hpp"
+
 namespace troupe {
 
 bool Node::may_run(const Account& account) const {
   return could_hold(*account.job.recipe) &&
          (!account.errand || std::ranges::count(account.errand->barred_nodes, name) == 0);
+}
+
+double Node::slots_for_sequence(std::uint32_t parts, std::uint32_t more) const {
+  const auto has_parts = [](const Lease* lease) { return lease->chunk->account->has_parts(); };
+  const double sequences = static_cast<double>(std::ranges::count_if(running, has_parts)) + more;
+  const double spare = free_slots() - std::min(more, free_slots());
+  return std::min<double>(1 + spare / std::max(sequences, 1.0), parts);
 }
 
 Node* Fleet::find(NodeId id) {

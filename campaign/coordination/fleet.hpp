@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -16,6 +17,9 @@
 namespace troupe {
 
 struct Lease;
+
+/// What any chunk costs in messages, thread switches and storage.
+inline constexpr double dispatch_overhead_s = 0.001;
 
 /// A node, as the coordinator knows it. The record outlives its sessions.
 struct Node {
@@ -55,6 +59,12 @@ struct Node {
   std::uint32_t failures_in_a_row = 0;
   std::uint32_t failures_disproved = 0;  ///< Of those, how many another node has since run well.
   bool has_succeeded = false;
+  /// Its failures since its last success at work with side effects.
+  struct Streak {
+    std::uint32_t failures = 0;
+    std::uint32_t trials = 0;    ///< Those that followed successes elsewhere.
+    std::uint64_t trial_at = 0;  ///< The fleet's count of successes at which it may try again.
+  } streak;
   std::uint32_t seats = 0;
   double checks_due = 1;  ///< Grows by the quorum's share with each result. The first is always checked.
   bool idle = false;      ///< Whether it is in the dispatcher's list of such nodes.
@@ -76,7 +86,12 @@ struct Node {
   bool has_room(const Recipe& recipe) const {
     return cores_taken + recipe.cores <= slots && memory_taken + recipe.memory_bytes <= memory_bytes;
   }
+  std::uint32_t free_slots() const { return slots - std::min(cores_taken, slots); }
+  /// How many slots play the parts of each of its sequences, once `more` have joined those that it runs.
+  double slots_for_sequence(std::uint32_t parts, std::uint32_t more) const;
   double round_trip_s() const { return estimate.round_trip_s.mean_or(0); }
+  /// It is sent its next chunks this long before it should need them.
+  double lookahead_s() const { return 2 * round_trip_s() + to_seconds(tick_interval); }
 };
 
 /// Every node that has joined this run, and their sums.
@@ -105,6 +120,8 @@ class Fleet {
   /// A node that is not measured yet is taken to be like the rest.
   double speed(const Node& node) const { return node.estimate.speed_or(usual_speed_); }
   double usual_speed() const { return usual_speed_; }
+
+  QueuedSlots queued;
 
  private:
   std::deque<Node> nodes_;

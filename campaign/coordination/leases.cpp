@@ -9,9 +9,8 @@ namespace troupe {
 
 bool Chunk::runs_on(const Node& node) const { return std::ranges::count(leases, &node, &Lease::node) > 0; }
 
-double Lease::expected_s() const {
-  const std::uint64_t left = chunk->range.end - std::min(reached, chunk->range.end);
-  return (reached == range.first ? startup_s : 0) + static_cast<double>(left) * sample_s;
+double Lease::samples_left_s() const {
+  return static_cast<double>(chunk->range.end - std::min(reached, chunk->range.end)) * sample_s;
 }
 
 std::map<std::uint64_t, Chunk>& Leases::chunks_of(const Account& account) {
@@ -38,6 +37,7 @@ void Leases::close(Chunk& chunk, Duration now) {
 void Leases::withdraw(Account& account, Duration now) {
   for (Chunk* chunk : overlapping(account, {0, max_samples})) close(*chunk, now);
   backlog_.remove(account, {0, max_samples});
+  if (account.errand) backlog_.forget(account);
 }
 
 void Leases::park(Chunk& chunk) {
@@ -96,7 +96,7 @@ std::vector<Chunk*> Leases::overlapping(const Account& account, Range range) {
 Lease& Leases::record(AttemptId id, Chunk& chunk, Node& node, Duration now) {
   const Account& account = *chunk.account;
   const CostModel& cost = backlog_.cost(account);
-  const bool is_only_bounded = cost.known() && !cost.measured();
+  const bool is_only_bounded = account.is_adaptive() && !cost.measured();
   Lease& lease =
       leases_[id] = {.id = id,
                      .node = &node,

@@ -18,8 +18,9 @@ struct Chunk {
   using Pace = std::pair<const Node*, double>;
 
   Account* account = nullptr;
-  Range range;                 ///< Shrinks as results come, and when it is split.
-  std::vector<Lease*> leases;  ///< The first and its copies. With none, it waits to be tried again.
+  Range range;                       ///< Shrinks as results come, and when it is split.
+  std::vector<Lease*> leases;        ///< The first and its copies. With none, it waits to be tried again.
+  std::optional<Duration> patience;  ///< How long an attempt may run, if its size rests on a guess.
   std::uint32_t tries = 0;
   std::vector<Node*> failed_on;
   /// For a sequence: the seconds a round took on the nodes that have lost a race for it.
@@ -50,7 +51,8 @@ struct Lease {
   bool was_late = false;
 
   /// From `heard_at` to its end, if all goes as expected.
-  double expected_s() const;
+  double expected_s() const { return (reached == range.first ? startup_s : 0) + samples_left_s(); }
+  double samples_left_s() const;
 };
 
 /// Who holds which samples. It keeps chunks, leases, the backlog and the nodes' queues in step, and tells the

@@ -17,8 +17,7 @@ Ledger::Tally tally_of(const Account& account) {
   const std::uint64_t done = count_below(account.done, job.samples);
   const std::uint64_t failed = count_below(account.failed, job.samples);
   // Nobody knows how many samples fit a deadline until it has passed.
-  const std::uint64_t total =
-      job.deadline > Duration::zero() && !account.settled ? done + failed : job.samples;
+  const std::uint64_t total = job.has_deadline() && !account.settled ? done + failed : job.samples;
   const bool counts = job.role == Role::result;
   return {.samples_done = counts ? done : 0,
           .samples_failed = failed,
@@ -230,7 +229,7 @@ std::optional<std::string> Ledger::find_fault(const Account& account, const Resu
 
 std::vector<Range> Ledger::wanted(const Account& account, const Result& result) {
   const Range range = result.range;
-  if (account.settled || range.empty() || range.first >= account.job.samples) return {};
+  if (account.settled || account.given_up || range.empty() || range.first >= account.job.samples) return {};
   std::vector<Range> parts = account.done.gaps({range.first, std::min(range.end, account.job.samples)});
   bool fits = true;
   if (account.shape() == Shape::whole) {

@@ -25,8 +25,8 @@ struct Errand {
   Shape shape = Shape::whole;
   Range range;
   std::vector<std::string> barred_nodes;
-  /// A node that would take longer than this over one sample gets none until `anyone_from`.
-  double patience_s = 0;
+  /// A node that would end a sample later than this gets none until `anyone_from`.
+  Duration end_by{};
   Duration anyone_from{};
   std::vector<Delivery> deliveries;
 };
@@ -39,11 +39,16 @@ struct Account : JobProgress {
   std::uint64_t changed_in = 0;       ///< The last batch that changed its results.
   std::uint64_t checkpointed_in = 0;  ///< The last batch that brought a checkpoint.
   bool settled = false;               ///< Each sample is done or failed.
-  bool on_hold = false;  ///< It may not settle yet: a node may still bring word of a failed sample.
-  bool listed = false;   ///< Its workload has released it since it last started.
+  bool on_hold = false;   ///< It may not settle yet: a node may still bring word of a failed sample.
+  bool given_up = false;  ///< It takes no more results.
+  bool listed = false;    ///< Its workload has released it since it last started.
   std::unique_ptr<Errand> errand;
 
   Shape shape() const { return errand ? errand->shape : job.recipe->shape; }
+  /// Whether dispatch sizes its chunks, though each is timed, copied and retried only as a whole.
+  bool is_adaptive() const { return !errand && shape() == Shape::whole && job.chunk_size == 0; }
+  /// Whether it is a sequence whose rounds several slots can share.
+  bool has_parts() const { return shape() == Shape::sequential && job.parts > 1; }
   /// Whether a whole chunk may have this range.
   bool fits_grid(Range range) const;
   /// The parts of `range` that are neither done nor failed.
@@ -86,6 +91,8 @@ class Ledger {
   void fail(Account& account, Range range, const std::string& node, const std::string& cause);
   /// Takes back the failure of samples that turn out to be running still, or never to have started.
   void clear_failure(Account& account, Range range);
+  /// Forgets all results and failures of an unfinished job from sample `first` on, and takes no more.
+  void give_up_from(Account& account, std::uint64_t first);
   /// Ends a job at its first gap.
   void cut(Account& account);
   void set_hold(Account& account, bool on_hold);

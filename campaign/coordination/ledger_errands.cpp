@@ -56,6 +56,14 @@ void Ledger::revoke_stored(JobProgress& progress, Batch::JobRange revoked) {
   batch.revoked.push_back(revoked);
 }
 
+void Ledger::give_up_from(Account& account, std::uint64_t first) {
+  const Range rest{first, max_samples};
+  account.given_up = true;
+  update(account, [&] { revoke_stored(account, {account.job.id, rest}); });
+  clear_failure(account, rest);
+  account.changed_in = journal_.batch_number();
+}
+
 std::vector<Account*> Ledger::revoke(const std::vector<Batch::JobRange>& results) {
   std::set<std::uint32_t> shaken;
   for (const Batch::JobRange& revoked : results) {

@@ -235,4 +235,7 @@ struct Envelope {
   auto fields() { return std::tie(node, session, run, sequence, acknowledged, pass, message); }
 };
 
+/// Roughly what a message weighs in memory and on the wire.
+std::size_t size_bytes(const Message& message);
+
 }  // namespace troupe

@@ -165,7 +165,7 @@ void Quorum::ask_for_vote(Account& account, const Key& key, Check& check, Durati
 void Quorum::close_errand(Check& check, Duration now) {
   if (!check.errand) return;
   leases_.withdraw(*check.errand, now);
-  backlog_.forget(*check.errand);
+
   ledger_.close_errand(*std::exchange(check.errand, nullptr));
 }
 

@@ -3,10 +3,10 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cmath>
 #include <queue>
 
 #include "campaign/coordination/probes.hpp"
-#include "campaign/coordination/tail.hpp"
 #include "policies/dispatch/replication.hpp"
 
 namespace troupe {
@@ -22,7 +22,7 @@ constexpr std::uint32_t most_slow_rounds = 2;
 double round_s_of(const Lease& lease, Duration now) {
   if (lease.measured) return lease.sample_s;
   const double waited_s = to_seconds(now - lease.heard_at);
-  return waited_s > to_seconds(2 * first_report_interval) + lease.startup_s + lookahead_s(*lease.node)
+  return waited_s > to_seconds(2 * first_report_interval) + lease.startup_s + lease.node->lookahead_s()
              ? waited_s
              : 0;
 }
@@ -40,8 +40,7 @@ bool Spreading::use_idle_slots(const std::vector<Node*>& idle, Duration now) {
   for (const Node& node : fleet_.nodes()) {
     for (const Lease* lease : node.running) {
       const Account& account = *lease->chunk->account;
-      const bool has_parts = account.shape() == Shape::sequential && account.job.parts > 1;
-      if (has_parts && lease == lease->chunk->leases.front() && !is_spread(account))
+      if (account.has_parts() && lease == lease->chunk->leases.front() && !is_spread(account))
         sequences.push_back(lease->chunk);
     }
   }
@@ -50,7 +49,7 @@ bool Spreading::use_idle_slots(const std::vector<Node*>& idle, Duration now) {
   double idle_speed = 0;
   double idle_round_trips_s = 0;
   for (const Node* node : idle) {
-    const double slots = node->slots - std::min(node->cores_taken, node->slots);
+    const double slots = node->free_slots();
     idle_slots += slots;
     idle_speed += slots * fleet_.speed(*node);
     idle_round_trips_s += slots * node->round_trip_s();
@@ -62,12 +61,11 @@ bool Spreading::use_idle_slots(const std::vector<Node*>& idle, Duration now) {
     const Lease& holder = *chunk->leases.front();
     const Node& home = *holder.node;
     // The slots of its own node help it already, and those that race it would be free.
-    double slots = (idle_slots - (home.slots - std::min(home.cores_taken, home.slots))) /
-                   static_cast<double>(sequences.size());
+    double slots = (idle_slots - home.free_slots()) / static_cast<double>(sequences.size());
     slots += static_cast<double>(chunk->leases.size() - 1);
     const double round_s = round_s_of(holder, now);
     if (slots <= 0 || idle_slots == 0 || round_s == 0 || chunk->tries > 0) continue;
-    const double width = slots_for_sequence(home, account.job.parts, 0);
+    const double width = home.slots_for_sequence(account.job.parts, 0);
     const double state_bytes = account.state ? static_cast<double>(account.state->size_bytes) : 0;
     const double nodes = std::min<double>(account.job.parts, static_cast<double>(idle.size()));
     const SpreadQuestion question{
@@ -92,24 +90,39 @@ bool Spreading::use_idle_slots(const std::vector<Node*>& idle, Duration now) {
   return any;
 }
 
-// A round waits for its last part, so a node that is slower than this over one part had better take none.
-double Spreading::best_round_s(const Account& errand, Duration now) {
+// A round waits for its last part, so a node had better take none than end one after all others could.
+void Spreading::set_end_by(Account& errand, Duration now) {
   const double part_s = backlog_.sample_s(errand);
-  if (part_s == 0) return 0;
-  using Turn = std::pair<double, const Node*>;  // When each of a node's slots would end one more part.
+  const std::uint64_t parts = backlog_.waiting(errand).count() * active_;
+  if (part_s == 0 || parts == 0) return;
+
+  using Turn = std::pair<double, double>;  // When a slot would end one more part, and how long each takes it.
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   for (const Node& node : fleet_.nodes()) {
-    if (node.usable(now)) turns.emplace(2 * node.round_trip_s() + part_s / fleet_.speed(node), &node);
+    if (!node.usable(now)) continue;
+    const double each_s = part_s / fleet_.speed(node);
+    const double first_s = 2 * node.round_trip_s() + each_s;
+    for (std::uint64_t slot = 0; slot < std::min<std::uint64_t>(node.free_slots(), parts); ++slot)
+      turns.emplace(first_s, each_s);
+    // A chunk that is overdue by some time may take as long again.
+    for (const Lease* lease : node.running)
+      turns.emplace(std::abs(lease->expected_s() - to_seconds(now - lease->heard_at)) + first_s, each_s);
   }
   double end_s = 0;
-  for (std::uint64_t parts = 0; parts < std::uint64_t{errand.job.parts} * active_ && !turns.empty();) {
-    const Node* node = turns.top().second;
-    end_s = turns.top().first;
+  for (std::uint64_t part = 0; part < parts && !turns.empty(); ++part) {
+    const Turn turn = turns.top();
     turns.pop();
-    parts += node->slots;
-    turns.emplace(end_s + part_s / fleet_.speed(*node), node);
+    end_s = turn.first;
+    turns.emplace(end_s + turn.second, turn.second);
   }
-  return end_s;
+  constexpr double leeway = 1.02;
+  errand.errand->end_by = now + from_seconds(leeway * end_s);
+}
+
+void Spreading::on_tick(Duration now) {
+  for (auto& [index, spread] : spreads_) {
+    if (spread.errand) set_end_by(*spread.errand, now);
+  }
 }
 
 double Spreading::best_node_speed(const Account& account, Duration now) const {
@@ -135,11 +148,10 @@ void Spreading::begin_round(Account& account, Spread& spread, Duration now) {
   const Range parts{round * job.parts, (round + 1) * job.parts};
   spread.errand = &ledger_.open_errand(
       std::move(job), {.parent = &account, .shape = Shape::divisible, .range = parts}, account.state);
-  constexpr double leeway = 1.15;
-  Errand& errand = *spread.errand->errand;
-  errand.patience_s = leeway * best_round_s(*spread.errand, now);
-  errand.anyone_from = now + from_seconds(2 * errand.patience_s);
   backlog_.add(*spread.errand, parts);
+  set_end_by(*spread.errand, now);
+  Errand& errand = *spread.errand->errand;
+  errand.anyone_from = now + 2 * (std::max(errand.end_by, now) - now);
   spread.round_began_at = now;
 }
 
@@ -195,7 +207,7 @@ void Spreading::give_up(Account& account, Duration now) {
 void Spreading::close_errand(Spread& spread, Duration now) {
   if (!spread.errand) return;
   leases_.withdraw(*spread.errand, now);
-  backlog_.forget(*spread.errand);
+
   ledger_.close_errand(*std::exchange(spread.errand, nullptr));
 }
 

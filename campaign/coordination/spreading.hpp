@@ -21,6 +21,7 @@ class Spreading {
   /// Takes the sequences that would gain from the idle nodes away from their holders. Returns whether any
   /// did.
   bool use_idle_slots(const std::vector<Node*>& idle, Duration now);
+  void on_tick(Duration now);
   void on_parts_ended(Account& errand, Duration now);
   /// The ledger has taken more of the job's rounds.
   void on_advanced(Account& account, Duration now);
@@ -40,7 +41,7 @@ class Spreading {
     Duration rest_until{};
   };
 
-  double best_round_s(const Account& errand, Duration now);
+  void set_end_by(Account& errand, Duration now);
   double best_node_speed(const Account& account, Duration now) const;
   void begin_round(Account& account, Spread& spread, Duration now);
   void close_errand(Spread& spread, Duration now);

@@ -20,23 +20,11 @@ constexpr double race_gain = 0.93;
 
 }  // namespace
 
-double lookahead_s(const Node& node) { return 2 * node.round_trip_s() + to_seconds(tick_interval); }
-
-double slots_for_sequence(const Node& node, std::uint32_t parts, std::uint32_t more) {
-  if (parts == 1) return 1;
-  const auto has_parts = [](const Lease* lease) {
-    return lease->chunk->account->shape() == Shape::sequential && lease->chunk->account->job.parts > 1;
-  };
-  const double sequences = static_cast<double>(std::ranges::count_if(node.running, has_parts)) + more;
-  const double spare = node.slots - std::min(node.cores_taken + more, node.slots);
-  return std::min<double>(1 + spare / std::max(sequences, 1.0), parts);
-}
-
 bool Tail::recall_stuck(Duration now) {
   bool recalled = false;
   for (Node& node : fleet_.nodes()) {
     const auto is_stuck = [&](const Lease& lease) {
-      return to_seconds(now - lease.granted_at) > 4 * lookahead_s(node);
+      return to_seconds(now - lease.granted_at) > 4 * node.lookahead_s();
     };
     if (node.queued.empty() || !is_stuck(*node.queued.front())) continue;
     while (!node.queued.empty()) leases_.end(*node.queued.back(), Leases::Outcome::cancelled, now);
@@ -58,7 +46,7 @@ Tail::Outlook Tail::outlook_of(Lease& lease, Duration now) {
       chunk.account->shape() == Shape::whole
           ? outlook.left_s
           : std::min(outlook.left_s, lease.startup_s + to_seconds(report_interval) + lease.sample_s);
-  if (waited_s > 1.5 * report_due_s + 2 * lookahead_s(*lease.node)) {
+  if (waited_s > 1.5 * report_due_s + 2 * lease.node->lookahead_s()) {
     // With no word by now, it is at least this much slower than expected.
     const double slowdown = waited_s / std::max(report_due_s, 1e-6);
     return {&chunk, outlook.left_s * slowdown, lease.sample_s * slowdown, outlook.position,
@@ -85,7 +73,7 @@ double Tail::sample_s_on(const Chunk& chunk, const Node& node) {
   }
   const Account& account = *chunk.account;
   const double slots =
-      account.shape() == Shape::sequential ? slots_for_sequence(node, account.job.parts, 1) : 1;
+      account.shape() == Shape::sequential ? node.slots_for_sequence(account.job.parts, 1) : 1;
   return backlog_.sample_s(account) / (fleet_.speed(node) * slots);
 }
 
@@ -145,7 +133,7 @@ void Tail::drop_laggards(Chunk& chunk, Duration now) {
     // With no word yet, a lease is at least as slow as its wait.
     const double round_s = lease->measured ? lease->sample_s : to_seconds(now - lease->heard_at);
     const bool is_beaten =
-        lease->measured || round_s > 2 * (leader->sample_s + lease->startup_s + lookahead_s(*lease->node)) +
+        lease->measured || round_s > 2 * (leader->sample_s + lease->startup_s + lease->node->lookahead_s()) +
                                          to_seconds(report_interval);
     if (lease == leader || !is_beaten) continue;
     reach(Probe::laggard_dropped);
@@ -176,7 +164,7 @@ void Tail::help_late_chunks(const std::vector<Node*>& idle, const Suits& suits, 
 
   std::vector<Outlook> passed;
   for (Node* node : idle) {
-    while (node->cores_taken < node->slots && !latest.empty() && passed.size() < chunks_considered) {
+    while (node->free_slots() > 0 && !latest.empty() && passed.size() < chunks_considered) {
       const Outlook outlook = latest.top();
       latest.pop();
       const bool wants_copies =

@@ -53,13 +53,4 @@ class Tail {
   std::map<AttemptId, Node*> spare_copies_;
 };
 
-/// What any chunk costs in messages, thread switches and storage.
-inline constexpr double dispatch_overhead_s = 0.001;
-
-/// How many slots play the parts of each sequence on the node, once `more` have joined those that it runs.
-double slots_for_sequence(const Node& node, std::uint32_t parts, std::uint32_t more);
-
-/// A node is sent its next chunks this long before it should need them.
-double lookahead_s(const Node& node);
-
 }  // namespace troupe

@@ -58,8 +58,7 @@ class ScheduleReader {
     const std::optional<std::size_t> cores = table.find_column("cores");
     while (table.next_row()) {
       std::string_view name = table.cell(task);
-      // The apostrophe kept a spreadsheet from taking the name for a formula.
-      if (name.starts_with('\'') && !tasks_.contains(name)) name.remove_prefix(1);
+      if (!tasks_.contains(name)) name = without_formula_guard(name);
       if (table.cell(vm).empty()) table.fail(vm, "each task needs a VM");
       add(name, std::string{table.cell(vm)}, table.number(start), table.number(end),
           cores && !table.cell(*cores).empty() ? table.number(*cores) : 1, table.place());

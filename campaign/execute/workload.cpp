@@ -57,6 +57,11 @@ class Execution {
 
   std::uint64_t size() const { return tasks_.size(); }
 
+  void add_to(Appetite& most) const {
+    most.cover(shared_.cores, shared_.memory_bytes);
+    for (const Step& step : schedule_.steps) most.cover(scale_ > 0 ? 1 : step.cores, 0);
+  }
+
   void start(const Cell& cell, std::uint32_t cell_position, Board& board) {
     id_ = cell.id;
     cell_ = cell_position;
@@ -262,6 +267,12 @@ class ExecuteWorkload final : public Workload {
     std::uint64_t tasks = 0;
     for (const Execution& execution : executions_) tasks += execution.size();
     return {tasks, tasks};
+  }
+
+  Appetite appetite() const override {
+    Appetite most;
+    for (const Execution& execution : executions_) execution.add_to(most);
+    return most;
   }
 
   void start(const std::vector<Cell>& cells, Board& board) override {

@@ -131,6 +131,11 @@ std::vector<FileRef> CampaignInputs::files(const std::string& pattern, const Pla
   return find(pattern, place);
 }
 
+bool CampaignInputs::exists(const std::string& path) const {
+  std::error_code unreadable;
+  return base_ && fs::is_regular_file(*base_ / path, unreadable);
+}
+
 FileRef CampaignInputs::keep(std::string name, std::string bytes) {
   FileRef file{std::move(name), Digest::of(bytes), bytes.size()};
   kept_.try_emplace(file.hash, std::make_shared<const std::string>(std::move(bytes)));

@@ -6,21 +6,19 @@
 #include <thread>
 #include <utility>
 
+#include "campaign/node/stopwatch.hpp"
 #include "campaign/workloads.hpp"
 
 namespace troupe {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 /// How long a slot goes without looking whether its chunk was trimmed or cancelled.
 constexpr Duration slice_time = 1ms;
 constexpr std::size_t report_bytes = 1 << 20;
 /// Shorter rounds lose more to handing parts around than they gain.
 constexpr Duration shareable_round = 100us;
-
-Duration since(Clock::time_point start) { return std::chrono::duration_cast<Duration>(Clock::now() - start); }
 
 /// Thrown when an attempt is cancelled in the middle of a slow round.
 struct RoundAbandoned {};
@@ -36,16 +34,16 @@ class RoundRunner : public Runner {
 
   void run(Range rounds, Output& output, Attempt& attempt) override {
     if (!order_.experience.empty()) return crew_->sequence().merge(rounds.first, order_.experience, output);
-    const auto start = Clock::now();
+    const Stopwatch running;
     const std::function<bool()> go_on = [&] {
       if (rounds.count() > 1) return true;
-      if (ask_for_help_ && since(start) > slow_sample) std::exchange(ask_for_help_, nullptr)(crew_);
+      if (ask_for_help_ && running.now() > slow_sample) std::exchange(ask_for_help_, nullptr)(crew_);
       return !attempt.cancelled();
     };
     for (std::uint64_t round = rounds.first; round < rounds.end; ++round) {
       if (!crew_->play_round(round, output, go_on)) throw RoundAbandoned{};
     }
-    if (ask_for_help_ && since(start) > shareable_round * rounds.count())
+    if (ask_for_help_ && running.now() > shareable_round * rounds.count())
       std::exchange(ask_for_help_, nullptr)(crew_);
   }
 
@@ -92,8 +90,7 @@ class ChunkAttempt : public Attempt {
     try {
       Runner& runner = prepare();
       rounds_ = dynamic_cast<RoundRunner*>(&runner);
-      startup_ = since(reported_at_);
-      reported_at_ = Clock::now();
+      reported_at_ = startup_ = clock_.now();
       order_.shape == Shape::whole ? run_slice(runner, order_.range) : run_slices(runner);
       report(true, std::nullopt);
       return true;
@@ -136,16 +133,16 @@ class ChunkAttempt : public Attempt {
 
   void run_slices(Runner& runner) {
     for (std::uint64_t size = 1; finished_.end < control_.end() && !cancelled();) {
-      const auto start = Clock::now();
+      const Stopwatch running;
       run_slice(runner,
                 {finished_.end, std::min(finished_.end + size, std::max(control_.end(), finished_.end + 1))});
-      const Duration took = since(start);
+      const Duration took = running.now();
       if (took < slice_time / 2) size *= 2;
       if (took > slice_time * 2) size = (size + 3) / 4;
       if (finished_.end >= control_.end()) return;
       const bool is_first = finished_.first == order_.range.first;
       const Duration interval = rounds_ && is_first ? first_report_interval : report_interval;
-      const bool is_due = since(reported_at_) >= interval || (took >= slow_sample && !rounds_);
+      const bool is_due = clock_.now() - reported_at_ >= interval || (took >= slow_sample && !rounds_);
       if (is_due || output_.size_bytes() >= report_bytes) report(false, std::nullopt);
       for (; bench_.throttled && !cancelled(); reported_at_ += 5ms) std::this_thread::sleep_for(5ms);
     }
@@ -181,10 +178,10 @@ class ChunkAttempt : public Attempt {
     }
     result.output = std::make_shared<const Output>(std::exchange(output_, {}));
     result.startup = std::exchange(startup_, {});
-    result.busy = std::max(since(reported_at_), 1us);
+    result.busy = std::max(clock_.now() - reported_at_, 1us);
     if (!last) output_.packed.reserve(packed_bytes_ + packed_bytes_ / 8);
     finished_.first = finished_.end;
-    reported_at_ = Clock::now();
+    reported_at_ = clock_.now();
     bench_.deliver(std::move(result));
   }
 
@@ -198,7 +195,8 @@ class ChunkAttempt : public Attempt {
   std::size_t packed_bytes_ = 0;
   std::size_t row_bytes_ = 0;
   Duration startup_{};
-  Clock::time_point reported_at_ = Clock::now();
+  Stopwatch clock_;
+  Duration reported_at_{};
 };
 
 }  // namespace

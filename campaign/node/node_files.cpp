@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "campaign/node/site_io.hpp"
 #include "campaign/store/run_folder.hpp"
 #include "campaign/work/file_hash.hpp"
 #include "sim/base/error.hpp"
@@ -95,10 +96,8 @@ void NodeFiles::add_piece(const FileRef& file, std::uint64_t offset, std::string
   if (!download_ || !write_all(download_.get(), bytes)) fail(part, "write in the node's cache");
   download_hash_->add(bytes);
   if (offset + bytes.size() < file.size_bytes) return;
-  {
-    const Descriptor closing = std::move(download_);
-  }
-  if (download_hash_->digest() != file.hash) throw Error("it does not match its hash");
+  download_ = {};
+  if (download_hash_->digest() != file.hash) throw changed_copy(file);
   fs::rename(part, cached(file.hash));
 }
 

@@ -56,7 +56,13 @@ ScriptedJob random_job(Dice& dice, bool may_have_deadline) {
   if (job.is_process && dice.chance(0.2)) job.cores = 2;
   if (job.is_process && dice.chance(0.2)) job.memory_bytes = 3;
   if (job.is_process && dice.chance(0.15)) job.seat = dice.between(1, 3);
-  if (dice.chance(0.1)) job.bad_sample = dice.between(0, static_cast<std::uint32_t>(job.samples - 1));
+  if (dice.chance(0.1)) {
+    const std::uint64_t bad = dice.between(0, static_cast<std::uint32_t>(job.samples - 1));
+    // So many bad samples in a row would throw blame on a healthy node, if no other may try them.
+    job.bad_samples = job.replicate && dice.chance(0.3)
+                          ? Range{0, 20 * std::max<std::uint64_t>(job.chunk_size, 1)}
+                          : Range{bad, bad + 1};
+  }
   if (job.shape == Shape::sequential) return job;
   if (may_have_deadline && dice.chance(0.1)) {
     job.deadline = 500ms + dice.up_to(storm_time);
@@ -198,18 +204,18 @@ void insist_that_only_bad_nodes_are_set_aside(VirtualFleet& fleet, const Status&
 void check_failure(VirtualFleet& fleet, const ScriptedJob& job, const Failure& failure) {
   // A whole chunk fails as one, and a late result for another range can then cut that failure in two.
   Range spoilt = failure.range;
-  if (job.shape == Shape::whole && job.chunk_size == 0) {
+  if (job.shape == Shape::whole && job.chunk_size == 0 && failure.cause.starts_with("bad sample")) {
     std::istringstream{failure.cause.substr(failure.cause.find(" in ") + 4)} >> spoilt.first >> spoilt.end;
   }
-  const bool holds_bad_sample = job.bad_sample && *job.bad_sample >= spoilt.first &&
-                                *job.bad_sample < spoilt.end && failure.range.first >= spoilt.first &&
-                                failure.range.end <= spoilt.end;
+  const bool holds_bad_sample = job.bad_samples.end > spoilt.first && job.bad_samples.first < spoilt.end &&
+                                failure.range.first >= spoilt.first && failure.range.end <= spoilt.end;
   const bool has_bad_node =
       std::ranges::any_of(fleet.nodes(), [](const VirtualNode& node) { return node.spec().fails; });
   const bool is_explained = failure.cause.starts_with("bad sample")            ? holds_bad_sample
                             : failure.cause.starts_with("its fate is unknown") ? !job.replicate
-                            : failure.cause.starts_with("not run")             ? has_bad_node
-                                                                               : failure.cause == "bad node";
+                            : failure.cause.starts_with("given up")
+                                ? has_bad_node || job.bad_samples.count() > 1
+                                : failure.cause == "bad node";
   insist(is_explained, ("samples failed for no reason: " + failure.cause).c_str());
 }
 
@@ -234,6 +240,10 @@ void check_results(VirtualFleet& fleet) {
     insist(all.end == job.samples || job.deadline > 0s, "a job has lost samples");
     const JobProgress& held = progress.at(cue.job_id());
     insist(held.done.count_in(all) + held.failed.count_in(all) == all.end, "a sample is lost");
+    const bool must_be_given_up = job.bad_samples.count() > 1 && job.bad_samples.first == 0 &&
+                                  (job.shape != Shape::whole || job.chunk_size > 0);
+    insist(!must_be_given_up || held.done.count_in(all) == 0 || job.deadline > 0s,
+           "a cell whose first chunks fail has rows");
     for (const auto& [first, failure] : page->second.failures) check_failure(fleet, job, failure);
     std::string rows;
     fleet.store().read(cue.job_id(), all, [&](Range range, const Output& output) {

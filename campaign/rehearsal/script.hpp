@@ -38,7 +38,7 @@ struct ScriptedJob {
   bool has_rows = false;
   bool writes_files = false;
   double checkpoint_s = 0;  ///< How often a whole chunk saves one, if it does.
-  std::optional<std::uint64_t> bad_sample;
+  Range bad_samples;
   std::uint64_t first_samples = 0;  ///< If not 0, it is released with so many, and again with all.
 };
 

@@ -153,6 +153,11 @@ void VirtualFleet::dismiss(const std::string& node) {
     host->tell({}, [node](Coordinator& coordinator, Duration now) { coordinator.dismiss(node, now); });
 }
 
+void VirtualFleet::expect(const QueuedSlots& queued) {
+  if (Host* host = coordinator())
+    host->tell({}, [queued](Coordinator& coordinator, Duration /*now*/) { coordinator.expect(queued); });
+}
+
 bool VirtualFleet::run(Duration limit) {
   for (ended_ = false; !ended_ && timeline_.step(limit);) {
   }

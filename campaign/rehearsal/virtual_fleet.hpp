@@ -8,6 +8,7 @@
 #include "campaign/rehearsal/virtual_store.hpp"
 #include "campaign/store/status.hpp"
 #include "policies/dispatch/settings.hpp"
+#include "policies/dispatch/site_estimate.hpp"
 
 namespace troupe {
 
@@ -39,6 +40,7 @@ class VirtualFleet {
   void stop_coordinator();
   void freeze_coordinator(Duration time);
   void dismiss(const std::string& node);
+  void expect(const QueuedSlots& queued);
 
   /// Plays events until the coordinator ends or `limit` comes. Returns whether it has ended.
   bool run(Duration limit);

@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "campaign/coordination/site.hpp"
+#include "campaign/node/site.hpp"
 #include "campaign/rehearsal/timeline.hpp"
 #include "campaign/rehearsal/virtual_slot.hpp"
 

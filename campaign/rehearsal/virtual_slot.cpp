@@ -58,9 +58,9 @@ VirtualAttempt::VirtualAttempt(std::shared_ptr<const Assign> order, const Script
 
 std::uint64_t VirtualAttempt::first_bad_sample() const {
   if (host_.fails) return position_;
-  const std::uint64_t bad =
-      job_.bad_sample.value_or(max_samples) * (plays_parts() && job_.bad_sample ? job_.parts : 1);
-  return bad >= position_ ? bad : max_samples;
+  const std::uint64_t parts = plays_parts() ? job_.parts : 1;
+  const Range bad{std::max(job_.bad_samples.first * parts, position_), job_.bad_samples.end * parts};
+  return bad.empty() ? max_samples : bad.first;
 }
 
 void VirtualAttempt::begin_stretch(Duration now) {

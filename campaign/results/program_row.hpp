@@ -18,6 +18,13 @@ inline bool is_chunk_row(const StoredJob& job, const Record& record) {
 /// The name of a result whose own name is taken by one of Troupe's columns.
 inline std::string displaced_name(std::string_view name) { return "output." + std::string{name}; }
 
+/// Whether a key is a column's name or a displaced form of it, which must move on too, to make room.
+inline bool must_give_way(std::string_view key, std::string_view column) {
+  constexpr std::string_view prefix = "output.";
+  while (key != column && key.starts_with(prefix)) key.remove_prefix(prefix.size());
+  return key == column;
+}
+
 /// Whether a program merely repeats a column's value, in this spelling or another.
 bool repeats(std::string_view printed, std::string_view column);
 

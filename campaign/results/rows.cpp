@@ -181,8 +181,9 @@ class RowWriter {
     for (const auto& field : parser_.fields(row)) {
       std::string name{field.key};
       for (std::size_t i = 0; i < own_columns && !name.empty(); ++i) {
-        if (entries[i].name != field.key) continue;
+        if (!must_give_way(field.key, entries[i].name)) continue;
         name = displaced_name(field.key);
+        if (entries[i].name != field.key) continue;
         const std::string& own = i < labels.size() ? labels[i].value : entries[i].text;
         if (repeats(field.text, own) && !header_.position(name)) name.clear();
       }

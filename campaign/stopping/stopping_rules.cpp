@@ -87,6 +87,7 @@ class StoppingRules final : public Workload, private Board {
   explicit StoppingRules(std::unique_ptr<Workload> inner) : inner_(std::move(inner)) {}
 
   void set_swept_keys(const std::vector<std::string>& keys) override { inner_->set_swept_keys(keys); }
+  Appetite appetite() const override { return inner_->appetite(); }
   bool depends_on_build() const override { return inner_->depends_on_build(); }
 
   void add_cell(Fields& settings, Inputs& inputs) override {
@@ -148,7 +149,7 @@ class StoppingRules final : public Workload, private Board {
   }
 
   void release_more(Job job, const Precision& precision, Climb& climb) {
-    const std::uint64_t chunk = std::max<std::uint64_t>(job.chunk_size, 1);
+    const std::uint64_t chunk = job.grid_step();
     const std::uint64_t passed = std::max(climb.released + 1, precision.min_samples) - 1;
     job.samples = climb.released = std::min(check_after(passed / chunk) * chunk, climb.most_samples);
     board_->release(std::move(job));

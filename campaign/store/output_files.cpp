@@ -2,22 +2,38 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
+#include <spdlog/spdlog.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
+
+#include "campaign/work/file_hash.hpp"
+#include "sim/base/text.hpp"
 
 namespace troupe {
 namespace {
 
 namespace fs = std::filesystem;
 
-void sync(const fs::path& path) {
+void sync(const fs::path& path, int (*flush)(int) = fsync) {
   const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   // Some file systems cannot sync a folder, and say so with EINVAL.
-  if (!file || (fsync(file.get()) != 0 && errno != EINVAL)) {
+  if (!file || (flush(file.get()) != 0 && errno != EINVAL)) {
     throw Error(Place::in(path.native()), "cannot write to disk: " + errno_text());
   }
+}
+
+/// Syncs the whole disk once, if that is quicker than syncing so many folders one by one. A few are not worth
+/// the wait for what other programs have written.
+bool sync_at_once(const RunFolder& folder, std::size_t folders) {
+  constexpr std::size_t many = 8;
+  if (folders < many || !is_local_disk(folder.root())) return false;
+  sync(folder.root(), syncfs);
+  return true;
 }
 
 /// Safe as one part of a path, and in a shell.
@@ -102,6 +118,22 @@ void OutputFiles::remove(const Digest& job, Range range) {
   while (query.step()) moves_.push_back({"", std::string{query.bytes(0)}});
 }
 
+std::vector<Batch::JobRange> OutputFiles::find_changed(const Digest& hash) {
+  std::vector<Batch::JobRange> changed;
+  auto query = database_.query(
+      "SELECT path, job, results.first, end FROM files JOIN results USING(job) WHERE hash = ? AND "
+      "results.rowid = "
+      "(SELECT rowid FROM results WHERE job = files.job AND end > files.first ORDER BY end LIMIT 1)",
+      hash);
+  while (query.step()) {
+    const fs::path path = folder_.root() / query.bytes(0);
+    if (const auto file = hash_file(path, ""); file && file->hash == hash) continue;
+    spdlog::warn("{} was edited or deleted, so its chunk runs again", printable(path.native()));
+    changed.push_back({query.digest(1), {query.number(2), query.number(3)}});
+  }
+  return changed;
+}
+
 void OutputFiles::recover() {
   std::vector<Move> recorded;
   for (auto query = database_.query("SELECT source, target FROM moves ORDER BY rowid"); query.step();) {
@@ -120,8 +152,10 @@ void OutputFiles::recover() {
 void OutputFiles::before_commit() {
   if (has_recorded_moves_) database_.run("DELETE FROM moves");
   has_recorded_moves_ = !moves_.empty();
+  for (const auto& [source, target] : moves_) database_.run("INSERT INTO moves VALUES(?, ?)", source, target);
+
+  if (sync_at_once(folder_, moves_.size())) return;
   for (const auto& [source, target] : moves_) {
-    database_.run("INSERT INTO moves VALUES(?, ?)", source, target);
     if (source.empty()) continue;
     const fs::path staged = folder_.root() / source;
     if (fs::is_directory(staged)) {
@@ -140,6 +174,7 @@ void OutputFiles::after_commit() {
   }
   moves_.clear();
   // The next commit forgets these moves, so they must be on disk before it.
+  if (sync_at_once(folder_, changed.size())) return;
   for (const fs::path& parent : changed) sync(parent);
 }
 
@@ -158,6 +193,15 @@ void OutputFiles::make(const Move& move) const {
     fs::create_directories(target.parent_path());
     fs::rename(folder_.root() / move.source, target);
   }
+}
+
+bool is_local_disk(const std::filesystem::path& folder) {
+  constexpr long zfs_magic = 0x2fc12fc1;
+  constexpr std::array<long, 7> local{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                      F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC,
+                                      zfs_magic};
+  struct statfs disk{};
+  return statfs(folder.c_str(), &disk) == 0 && std::ranges::find(local, disk.f_type) != local.end();
 }
 
 }  // namespace troupe

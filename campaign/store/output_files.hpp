@@ -20,6 +20,8 @@ class OutputFiles {
   void add_outputs(const Batch::Result& result);
   void replace_checkpoint(const Batch::Checkpoint& checkpoint);
   void remove(const Digest& job, Range range);
+  /// The stored results whose files once had this content, and have since been edited or deleted.
+  std::vector<Batch::JobRange> find_changed(const Digest& hash);
   /// Makes the moves that a crash cut short, and drops the uploads that it left.
   void recover();
   void before_commit();
@@ -40,6 +42,8 @@ class OutputFiles {
   std::vector<Move> moves_;
   bool has_recorded_moves_ = false;
 };
+
+bool is_local_disk(const std::filesystem::path& folder);
 
 /// Where an upload's bytes are until they are committed.
 std::filesystem::path upload_path(const RunFolder& folder, Batch::Upload upload);

@@ -1,11 +1,9 @@
 #include "campaign/store/writer.hpp"
 
 #include <fmt/core.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "campaign/store/reader.hpp"
 #include "campaign/store/sealed.hpp"
@@ -33,16 +31,6 @@ constexpr const char* schema = R"(
   CREATE TABLE moves(source TEXT, target TEXT);
   CREATE TABLE history(sealed BLOB);
 )";
-
-/// A write-ahead log needs memory that all readers share, which only a local disk gives.
-bool is_local_disk(const std::filesystem::path& folder) {
-  constexpr long zfs_magic = 0x2fc12fc1;
-  constexpr std::array<long, 7> local{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-                                      F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC,
-                                      zfs_magic};
-  struct statfs disk{};
-  return statfs(folder.c_str(), &disk) == 0 && std::ranges::find(local, disk.f_type) != local.end();
-}
 
 }  // namespace
 
@@ -103,6 +91,7 @@ Progress StoreWriter::recover(std::vector<std::string>& damage) {
       }
     });
   }
+  // A write-ahead log needs memory that all readers share, which only a local disk gives.
   database_.run_script(is_local_disk(folder_.root()) ? "PRAGMA journal_mode = WAL"
                                                      : "PRAGMA journal_mode = DELETE");
   return progress;
@@ -158,7 +147,21 @@ void StoreWriter::forget(const std::string& experiment) {
 }
 
 void StoreWriter::forget_failures() {
-  if (has_schema_) database_.run("DELETE FROM failures");
+  if (!has_schema_) return;
+  transaction([&] {
+    std::set<Digest> needed;
+    for (auto query =
+             database_.query("SELECT sealed FROM jobs WHERE listed AND id IN (SELECT job FROM failures)");
+         query.step();) {
+      const auto job = unseal<StoredJob>(query.bytes(0));
+      if (!job) continue;
+      for (const FileRef& input : job->recipe->inputs) needed.insert(input.hash);
+    }
+    for (const Digest& hash : needed) {
+      for (const Batch::JobRange& changed : files_.find_changed(hash)) revoke(changed);
+    }
+    database_.run("DELETE FROM failures");
+  });
 }
 
 void StoreWriter::revoke(const Batch::JobRange& revoked) {

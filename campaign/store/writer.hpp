@@ -28,6 +28,7 @@ class StoreWriter {
 
   /// Deletes an experiment's results and files.
   void forget(const std::string& experiment);
+  /// Also deletes the results whose files a failed job needs, if those were edited or deleted.
   void forget_failures();
 
   /// Returns once the batch is durable. The first batch of a new folder must carry a plan.

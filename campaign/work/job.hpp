@@ -101,10 +101,16 @@ struct Job {
   std::uint32_t retries = 0;
   /// If not zero, the job ends this long after the campaign's start, cut to its gap-free prefix.
   Duration deadline{};
+  /// If not zero, the runner kills an attempt after this long, so dispatch sizes whole chunks to fit.
+  Duration time_limit{};
   /// Jobs with the same positive seat run on one node, and other seats on other nodes while there are enough.
   std::uint32_t seat = 0;
   /// If not empty, the job's files go to this folder of its cell, in place of one named after their range.
   std::string output_folder;
+
+  bool has_deadline() const { return deadline > Duration::zero(); }
+  /// The samples of the smallest chunk.
+  std::uint64_t grid_step() const { return chunk_size > 0 ? chunk_size : 1; }
 };
 
 }  // namespace troupe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -25,6 +26,8 @@ class Inputs {
   virtual FileRef file(const std::string& path, const Place& place) = 0;
   /// Every file that a path, a folder or a glob names, sorted by name. Throws InputError if there is none.
   virtual std::vector<FileRef> files(const std::string& pattern, const Place& place) = 0;
+  /// Whether a plain file lies at this path, without making it an input. False at `resume`.
+  virtual bool exists(const std::string& path) const = 0;
   /// Keeps bytes that the workload made, so that they can be an input of its jobs.
   virtual FileRef keep(std::string name, std::string bytes) = 0;
   virtual std::string read(const FileRef& file) = 0;
@@ -65,6 +68,17 @@ struct Totals {
   std::uint64_t steps = 0;    ///< Of all jobs: samples times `steps_per_sample`.
 };
 
+/// The most that any one of an experiment's processes takes.
+struct Appetite {
+  std::uint32_t cores = 1;
+  std::uint64_t memory_bytes = 0;
+
+  void cover(std::uint32_t process_cores, std::uint64_t process_bytes) {
+    cores = std::max(cores, process_cores);
+    memory_bytes = std::max(memory_bytes, process_bytes);
+  }
+};
+
 /// Turns one experiment's cells into jobs.
 ///
 /// A workload stores nothing. At resume it is built anew and hears `on_finished` again for each job that the
@@ -82,6 +96,7 @@ class Workload {
 
   /// `cells` are those of `add_cell`, in order, and outlive the workload.
   virtual Totals totals(const std::vector<Cell>& cells) const = 0;
+  virtual Appetite appetite() const { return {}; }
   /// Is called again if stored results are revoked, and the workload then begins afresh.
   virtual void start(const std::vector<Cell>& cells, Board& board) = 0;
 

@@ -5,6 +5,9 @@
 
 namespace troupe {
 
+/// The most that the loss of one chunk may cost.
+inline constexpr double longest_chunk_s = 24 * 3600;
+
 /// What a chunking policy knows when a slot asks for work. Work is in seconds at speed 1.
 struct ChunkQuestion {
   double unassigned_work = 0;
@@ -14,6 +17,8 @@ struct ChunkQuestion {
   double slots = 1;
   double total_speed = 1;    ///< Summed over the slots.
   double total_delay_s = 0;  ///< How long after an order each slot starts, summed.
+  double queued_speed = 0;   ///< Of the slots that wait in batch queues, summed.
+  double queue_s = 0;        ///< Until those join.
   double slot_speed = 1;
   double overhead_s = 0;  ///< What a chunk costs whatever its size.
 };

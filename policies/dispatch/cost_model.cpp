@@ -22,28 +22,45 @@ void CostModel::add_startup(double seconds) {
 }
 
 std::optional<double> CostModel::add_chunk(std::uint64_t count, double seconds, double speed) {
-  constexpr std::uint64_t growth = 100;
   /// Start-ups vary by about this share, so less than this on top of one is noise.
   constexpr double noise = 0.15;
+  /// Another cell's start-up may be further off.
+  constexpr double doubt_of_a_guess = 0.5;
   seconds = std::max(seconds, shortest_s);
-  trusted_count_ = std::max(trusted_count_, growth * count);
   shortest_chunk_s_ = smallest_count_ == 0 ? seconds : std::min(shortest_chunk_s_, seconds);
   smallest_count_ = smallest_count_ == 0 ? count : std::min(smallest_count_, count);
 
   // The line through the shortest chunk and a far larger one meets zero samples at the start-up, and does so
-  // nearly whatever the speeds of their nodes.
+  // nearly whatever the speeds of their nodes. That holds only if the shortest was mostly start-up.
   const double ratio = static_cast<double>(count) / static_cast<double>(smallest_count_);
   const bool is_far_larger = ratio >= telling_ratio;
-  if (is_far_larger) startup_s_ = std::max((shortest_chunk_s_ * ratio - seconds) / (ratio - 1), 0.0);
-  const double samples_s = seconds - startup_s_;
-  if (samples_s > noise * seconds && (is_far_larger || measured())) {
-    // A time that stands out from the start-up speaks for far more samples than a mere bound does.
-    trusted_count_ = std::max(trusted_count_, 10 * growth * count);
-    return samples_s;
+  if (is_far_larger && (!guessed_ || shortest_chunk_s_ < 2 * startup_s_)) {
+    startup_s_ = std::max((shortest_chunk_s_ * ratio - seconds) / (ratio - 1), 0.0);
+    guessed_ = false;
   }
+  startup_s_ = std::min(startup_s_, shortest_chunk_s_);
+
+  const double samples_s = seconds - startup_s_;
+  const bool knows_startup = is_far_larger || guessed_ || measured();
+  if (knows_startup && samples_s > (guessed_ ? doubt_of_a_guess : noise) * seconds) return samples_s;
   const double bound_s = std::max(samples_s, noise * seconds) * speed / static_cast<double>(count);
   if (!measured()) sample_s_ = known() ? std::min(sample_s_, bound_s) : bound_s;
   return std::nullopt;
+}
+
+void CostModel::guess_from(const CostModel& sibling) {
+  if (!may_guess_ || measured() || !sibling.known() ||
+      (known() && sample_s_ <= telling_ratio * sibling.sample_s_))
+    return;
+  guessed_ = true;
+  sample_s_ = sibling.sample_s_;
+  startup_s_ = sibling.startup_s_ > 0 || sibling.measured() ? sibling.startup_s_ : sibling.shortest_chunk_s_;
+}
+
+void CostModel::refute_guess() {
+  if (!guessed()) return;
+  *this = {};
+  may_guess_ = false;
 }
 
 }  // namespace troupe

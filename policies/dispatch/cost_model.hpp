@@ -20,14 +20,19 @@ class CostModel {
   /// time of the samples, for `add_samples`, unless the start-up drowns it.
   std::optional<double> add_chunk(std::uint64_t count, double seconds, double speed);
 
+  /// Until it is measured, takes the cost to be that of another cell of the same program, if that is lower
+  /// than its own bound. This saves a start-up for each step of profiling.
+  void guess_from(const CostModel& sibling);
+  /// A chunk took far longer than the guess allowed, so the cell is profiled from the start.
+  void refute_guess();
+
   bool known() const { return sample_s_ > 0; }
-  /// If not, `sample_s` is only an upper bound.
+  /// If not, `sample_s` is only an upper bound or a guess.
   bool measured() const { return !samples_.empty(); }
+  bool guessed() const { return guessed_ && !measured(); }
   double sample_s() const { return sample_s_; }
   double startup_s() const { return startup_s_; }
-
-  /// The largest chunk that the measurements so far can speak for. These profiling chunks count like any
-  /// other.
+  /// The largest chunk that the samples timed so far can speak for.
   std::uint64_t trusted_count() const { return trusted_count_; }
 
  private:
@@ -36,8 +41,12 @@ class CostModel {
   std::uint64_t trusted_count_ = 1;
   RecentMean samples_{0.95};
   RecentMean startups_{0.7};
+
+  // Of the smallest whole chunks.
   std::uint64_t smallest_count_ = 0;
   double shortest_chunk_s_ = 0;
+  bool guessed_ = false;
+  bool may_guess_ = true;
 };
 
 }  // namespace troupe

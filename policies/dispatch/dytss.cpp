@@ -15,12 +15,14 @@ constexpr double last_overhead = 0.05;
 constexpr double usual_overhead = 0.03;
 /// A slot that slows down while it holds a big early chunk holds up the run.
 constexpr double largest_share_of_run = 1.0 / 20;
-constexpr double longest_chunk_s = 24 * 3600;
 
 }  // namespace
 
 double dytss_chunk(const ChunkQuestion& question) {
-  const double left_s = question.unassigned_work / question.total_speed;
+  // The slots of queued pilots count from when they should join.
+  const double left_s = std::min(question.unassigned_work / question.total_speed,
+                                 (question.unassigned_work + question.queued_speed * question.queue_s) /
+                                     (question.total_speed + question.queued_speed));
   // Slot j gets I·R_j / (4·n½), where n½ = Σ (1/2 + delay_j / T). Chunks follow speed, so all slots share one
   // duration T, and the fixed point that Montera iterates towards has a closed form.
   const double trapezoid_s = left_s / 2 - 2 * question.total_delay_s / question.slots;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "policies/dispatch/recent_mean.hpp"
 
 namespace troupe {
@@ -15,6 +17,19 @@ struct SiteEstimate {
   RecentMean failure_rate{0.9};
 
   double speed_or(double fallback) const { return 1 / slowness.mean_or(1 / fallback); }
+};
+
+/// The slots of pilots that wait in batch queues. They get no work yet, but chunks leave them their share.
+struct QueuedSlots {
+  double slots = 0;
+  double total_wait_s = 0;  ///< How much longer each is expected to wait, summed.
+
+  /// `queue_s` is the queue's measured time. A pilot that has outstayed it by some time may take as long
+  /// again.
+  void add(double pilot_slots, double waited_s, const RecentMean& queue_s) {
+    slots += pilot_slots;
+    total_wait_s += pilot_slots * std::abs(queue_s.mean_or(0) - waited_s);
+  }
 };
 
 }  // namespace troupe

@@ -93,6 +93,16 @@ TEST_CASE("work that is not yet measured gets one pilot, and then twice as many"
   CHECK(queue.surveys < 130);
 }
 
+TEST_CASE("queued pilots are expected after the measured queue time") {
+  Queue queue{{.most = 2, .cores = 10}, 600};
+  queue.pass(100s);
+  CHECK(queue.pilots.queued(queue.now).slots == 20);
+  CHECK(queue.pilots.queued(queue.now).total_wait_s == Approx(20 * 500).epsilon(0.01));
+  queue.show_node("1", "working");
+  queue.pass(1s);
+  CHECK(queue.pilots.queued(queue.now).slots == 10);
+}
+
 TEST_CASE("no pilot is queued for work that will be over before it starts") {
   const auto count_for = [](double queue_s, const Demand& demand) {
     Queue queue{{.most = 5, .cores = 10}, queue_s};

@@ -149,7 +149,7 @@ TEST_CASE("a node that leaves at its wall time uses up no retry") {
 }
 
 TEST_CASE("bad nodes are set aside, and a bad sample sets no node aside") {
-  Play play{{{.samples = 100, .sample_s = 0.05, .is_process = true, .bad_sample = 50}},
+  Play play{{{.samples = 100, .sample_s = 0.05, .is_process = true, .bad_samples = {50, 51}}},
             {{.name = "bad", .fails = true},
              {.name = "worse", .slots = 8, .fails = true},
              {.name = "a"},
@@ -158,6 +158,59 @@ TEST_CASE("bad nodes are set aside, and a bad sample sets no node aside") {
   CHECK(play.fleet.status().samples_failed == 1);
   CHECK(play.node("bad").state == "set aside");
   CHECK(probe_count(Probe::set_aside) == 2);
+}
+
+TEST_CASE("a cell whose first 20 samples fail is given up, whatever else has run by then") {
+  Play play{{{.samples = 40, .sample_s = 0.05, .is_process = true, .retries = 2, .bad_samples = {0, 20}}},
+            {{.slots = GENERATE(1U, 24U, 64U)}, {.speed = GENERATE(0.01, 1.0)}}};
+  for (const std::uint64_t samples : {40, 80}) {
+    play.script[0].samples = samples;
+    play.fleet.start_coordinator();
+    play.fleet.add_node({.slots = 1});
+    play.finish_s();
+    CHECK(play.fleet.status().samples_done == 0);
+    CHECK(play.fleet.status().samples_failed == samples);
+  }
+}
+
+TEST_CASE("a node that fails all work with side effects is set aside, and bad samples set none aside") {
+  ScriptedJob job{.shape = Shape::whole,
+                  .samples = 300,
+                  .sample_s = 1,
+                  .is_process = true,
+                  .chunk_size = 1,
+                  .replicate = false};
+  SECTION("a bad node") {
+    Play play{{job}, {{.name = "bad", .slots = 2, .fails = true}, {.name = "a"}, {.name = "b"}}};
+    play.finish_s();
+    CHECK(play.node("bad").state == "set aside");
+    CHECK(play.fleet.status().samples_failed <= 8);
+  }
+  SECTION("a stretch of bad samples") {
+    job.bad_samples = {100, 160};
+    Play play{{job}, {{.slots = 2}, {.speed = 0.3}, {.speed = 3}}};
+    play.finish_s();
+    CHECK(probe_count(Probe::set_aside) == 0);
+    CHECK(play.fleet.status().samples_failed == 60);
+  }
+}
+
+TEST_CASE("adaptive chunks leave queued pilots their share") {
+  const auto time_s = [](bool is_told) {
+    Play play{
+        {{.shape = Shape::whole, .samples = 100'000, .sample_s = 0.1, .startup_s = 0.2, .is_process = true}},
+        {{}}};
+    for (Duration time{}; time < 60s; time += 1s) {
+      if (is_told) play.fleet.expect({100, 100 * to_seconds(60s - time)});
+      play.run_until(time + 1s);
+    }
+    play.fleet.expect({});
+    play.fleet.add_node({.slots = 100});
+    return play.finish_s();
+  };
+  const double ideal_s = 60 + (10'000 - 60) / 101.0;
+  CHECK(time_s(true) < 1.1 * ideal_s);
+  CHECK(time_s(false) > 2 * ideal_s);
 }
 
 TEST_CASE("a full disk stops the run with its cause, and resume loses nothing") {
@@ -217,9 +270,48 @@ TEST_CASE("adaptive chunks spend little on start-ups") {
   ScriptedJob job{
       .shape = Shape::whole, .samples = 10'000'000, .sample_s = 1e-5, .startup_s = 0.5, .is_process = true};
   CHECK(predict_s({job}, {"1x2"}) < 1.15 * 50.5);
-  CHECK(predict_s({job}, {"1x8"}) < 1.15 * 13);
+  CHECK(predict_s({job}, {"1x8"}) < 1.1 * 13);
+  job.samples = 1'000'000;
+  CHECK(predict_s(Script(100, job), {"1x8"}) < 1.1 * 100 * 10.5 / 8);
   job.samples = 33'000'000;
   CHECK(predict_s({job}, {"1x1", "1x1,speed=2", "1x1,speed=8"}) < 1.1 * 30.5);
+}
+
+TEST_CASE("a wrong guess at an adaptive cell's cost is called off") {
+  ScriptedJob cheap{
+      .shape = Shape::whole, .samples = 100'000, .sample_s = 1e-4, .startup_s = 0.5, .is_process = true};
+  ScriptedJob dear = cheap;
+  dear.sample_s = 1e-2;
+  dear.after = 0;
+  Play play{{cheap, dear}, {{.slots = 16}}};
+  CHECK(play.finish_s() < 1.25 * 1010 / 16);
+  CHECK(probe_count(Probe::guess_refuted) > 0);
+}
+
+TEST_CASE("a lost adaptive chunk is cut anew for nodes with less time") {
+  Play play{
+      {{.shape = Shape::whole, .samples = 10'000, .sample_s = 0.01, .startup_s = 1, .is_process = true}},
+      {{}}};
+  play.run_until(20s);
+  play.fleet.nodes()[0].crash(true);
+  for (Duration time = 20s; time < 400s; time += 10s)
+    play.fleet.timeline().at(time, [&] { play.fleet.add_node({.wall_time = 10s}); });
+  CHECK(play.finish_s() < 400);
+}
+
+TEST_CASE_METHOD(Quiet, "adaptive cells share a deadline evenly, with most of what could fit") {
+  const Script script(
+      8,
+      {.shape = Shape::whole, .samples = max_samples, .sample_s = 1e-5, .startup_s = 0.2, .deadline = 20s});
+  const std::uint32_t slots = GENERATE(2, 8);
+  VirtualFleet fleet{script, {}, 1};
+  fleet.start_coordinator();
+  fleet.add_node({.slots = slots});
+  REQUIRE(fleet.run(20'100ms));
+  const double fitting = (20 * slots / 8.0 - 0.2) / 1e-5;
+  CHECK(static_cast<double>(fleet.status().samples_done) > 0.9 * 8 * fitting);
+  for (const auto& [job, page] : fleet.store().pages())
+    CHECK(static_cast<double>(page.listed->samples) > 0.85 * fitting);
 }
 
 TEST_CASE_METHOD(Quiet, "a deadline is met with most of what could fit") {
@@ -257,6 +349,8 @@ TEST_CASE("trainings keep 64 nodes busy") {
   const ScriptedJob slow{
       .shape = Shape::sequential, .samples = 50, .sample_s = 64, .state_bytes = 50'000, .parts = 64};
   CHECK(predict_s({slow}, {"64x1,latency=20ms"}) < 50 / 0.8);
+  // Streams are not divisible, so no round on these speeds can be shorter than a third of a second.
+  CHECK(predict_s({slow}, {"64x1,speed=1..8"}) < 50 / 3.0 / 0.9);
 }
 
 }  // namespace

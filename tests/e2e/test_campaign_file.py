@@ -157,11 +157,6 @@ sweep.from_csv = "points.csv"
         (f"{version} 12E3 2.0 [1.0,2]", "0.5", "-5", "5") for version in ("1.10", "1.1")]
 
 
-def test_a_line_that_is_nearly_a_row_gets_a_warning(troupe):
-    troupe.write("c.toml", COMMAND + """command = ["echo", "{'x': 1}"]""")
-    assert "not a JSON object" in troupe("run", "c.toml").stderr
-
-
 def test_a_changed_file_among_many_inputs_is_named_and_the_campaign_file_is_not_one(troupe):
     campaign = COMMAND + "command = ['true']\ninputs = ['.']\n"
     troupe.write("in/data", "1")

@@ -1,12 +1,14 @@
 """Users' programs that fail, hang, flood or lose their node."""
 import os
+import re
 import resource
+import shutil
 import signal
 import subprocess
 
 import pytest
 
-from harness import wait_for
+from harness import BINARY, wait_for
 from programs import campaign, coordinate, files_under, is_alive, join, json_rows, lines_of, shell
 
 
@@ -45,15 +47,38 @@ def test_a_command_that_fails_everywhere_stops_early(troupe, settings, cause):
     assert cause in troupe("run", "c.toml", "--out", "run", status=1).stderr
 
 
+@pytest.mark.optimised
+@pytest.mark.skipif(not shutil.which("linux.uml"), reason="user-mode-linux is not installed")
 def test_an_out_of_memory_kill_is_named(troupe):
-    # The program stands in for the kernel: it raises the count of kills in a private /proc/vmstat, and dies.
-    if subprocess.run(["unshare", "-rm", "true"]).returncode != 0:
-        pytest.skip("there are no user namespaces")
-    counters = troupe.write("vmstat", "nr_free_pages 1\noom_kill 4\n")
-    campaign(troupe, shell(f"printf 'x 1\\noom_kill 5\\n' > {counters}; kill -9 $$") + "retries = 0")
-    prefix = ("unshare", "-rm", "sh", "-c", 'mount --bind vmstat /proc/vmstat && exec "$@"', "sh")
-    assert "out of memory" in finishes(troupe.start("run", "c.toml", "--out", "run", prefix=prefix), 1)
-    assert "signal 9" in finishes(troupe.start("run", "c.toml", "--out", "again", prefix=prefix), 1)
+    # A real kernel runs out of memory: User-mode Linux, with 128 MB and this machine's files to read.
+    troupe.write("hungry.toml", '[[experiment]]\nname = "e"\nkind = "command"\nretries = 0\n' + shell("tail /dev/zero"))
+    campaign(troupe, shell("kill -9 $$") + "retries = 0")
+    init = troupe.write("init", f"""
+        #!/bin/sh
+        export PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/mnt
+        mount -t proc proc /proc
+        mount -t tmpfs tmpfs /mnt
+        for name in hungry c; do
+          '{BINARY}' run '{troupe.folder}'/$name.toml --out /mnt/$name 2>&1 | sed "s/^/$name: /"
+        done
+        sleep 0.2
+        echo o > /proc/sysrq-trigger
+        """, executable=True)
+    console = subprocess.run(["linux.uml", "mem=128M", "root=/dev/root", "rootfstype=hostfs", "ro", "quiet",
+                              f"init={init}", f"uml_dir={troupe.folder}", "con=null", "con0=null,fd:1"],
+                             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
+                             start_new_session=True, timeout=120).stdout
+    assert re.search("^hungry: .*out of memory: the kernel killed it", console, re.MULTILINE), console
+    assert re.search("^c: .*killed by signal 9", console, re.MULTILINE), console
+
+
+@pytest.mark.parametrize("slots", [1, 30])
+def test_a_cell_whose_first_samples_fail_is_given_up_on_any_number_of_slots(troupe, slots):
+    campaign(troupe, shell("""[ {sample} -ge 20 ] || { sleep 0.0{sample}; exit 1; }; echo '{"x": 1}' | tee out""") +
+             'samples = 60\nretries = 0\noutputs = ["out"]')
+    troupe("run", "c.toml", "--out", "run", "--slots", slots, status=1)
+    assert "samples 20 to 59: failed <==\ngiven up" in troupe("logs", "run", "--failed").stdout
+    assert json_rows(troupe) == [] and files_under(troupe.folder / "run/outputs") == {}
 
 
 @pytest.mark.optimised
@@ -211,4 +236,8 @@ def test_a_node_starts_only_what_fits(troupe):
     campaign(troupe, shell(f"mkdir {troupe.folder}/busy && sleep 0.03 && rmdir {troupe.folder}/busy") +
              "samples = 6\nretries = 0\ncores = 2")
     troupe("run", "c.toml", "--out", "run", "--slots", 3)
-    assert "2 cores" in troupe("run", "c.toml", "--out", "small", "--slots", 1, status=1).stderr
+    assert "2 cores" in troupe("run", "c.toml", "--out", "small", "--slots", 1, status=2).stderr
+    troupe("resume", "run", "--slots", 1)  # Nothing is left that would not fit.
+    campaign(troupe, 'command = ["true"]\nreduce = { command = ["true"], memory = "1000T" }')
+    assert "lower 'memory'" in troupe("run", "c.toml", "--out", "small", status=2).stderr
+    assert not (troupe.folder / "small").exists()

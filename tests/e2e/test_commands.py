@@ -3,6 +3,7 @@ import csv
 import json
 import math
 import os
+import re
 import shutil
 import subprocess
 import textwrap
@@ -10,7 +11,7 @@ import textwrap
 import pytest
 
 from harness import ROOT
-from programs import campaign, files_under, json_rows, shell
+from programs import campaign, files_under, json_rows, lines_of, shell
 
 ECHO = """\
 #!/usr/bin/python3 -S
@@ -147,6 +148,64 @@ def test_rows_that_name_their_sample_do_not_depend_on_chunks(troupe):
         troupe("run", "c.toml", "--out", folder)
     assert troupe("results", "fixed").stdout == troupe("results", "adaptive").stdout
     assert [row["sample"] for row in troupe.rows("fixed")] == [str(sample) for sample in range(300)]
+
+
+def test_rows_as_programs_print_them_are_read_and_the_rest_are_kept_as_text(troupe):
+    troupe.write("lines", """
+        {'x': 1.5, 'ok': True, 'none': None, 'pair': (1, 2), 'text': 'it\\'s "so"\\xe9', 'np': np.float64(2.0)}
+        {"x": NaN, "list": [1, 2,],}
+        { x: 3 }
+        {
+          "x": 4
+        }
+        {"x": *****}
+        {INFO: starting up}
+        """)
+    campaign(troupe, 'command = ["cat"]\nstdin = "lines"')
+    assert "unreadable_row" in troupe("run", "c.toml", "--out", "run").stderr
+    assert json_rows(troupe) == [{"experiment": "e0", "sample": 0, **row} for row in (
+        {"x": 1.5, "ok": True, "none": None, "pair": [1, 2], "text": 'it\'s "so"é', "np": 2.0},
+        {"x": None, "list": [1, 2]}, {"x": 3}, {"x": 4}, {"unreadable_row": '{"x": *****}'})]
+    assert troupe("logs", "run", "--raw").stdout == "{INFO: starting up}\n"
+
+
+def test_printed_keys_never_meet_in_one_column(troupe):
+    campaign(troupe, shell("""echo '{"sample": "a", "output.sample": "b", "output.output.sample": "c"}'"""))
+    troupe("run", "c.toml", "--out", "run")
+    printed = {"output.sample": "a", "output.output.sample": "b", "output.output.output.sample": "c"}
+    assert json_rows(troupe) == [{"experiment": "e0", "sample": 0, **printed}]
+    assert troupe.rows("run") == [{"experiment": "e0", "sample": "0", **printed}]
+
+
+def test_a_script_that_is_not_an_input_gets_a_hint(troupe):
+    troupe.write("model.sh", "true")
+    for command in ('command = ["sh", "model.sh"]\n', shell("sh ./model.sh {seed}")):
+        campaign(troupe, command)
+        assert "model.sh', but runs in a folder that holds only its inputs" in troupe("check", "c.toml").stderr
+        campaign(troupe, command + 'inputs = ["model.sh"]')
+        assert "model.sh" not in troupe("check", "c.toml").stderr
+
+
+def test_only_the_chunks_whose_files_were_edited_run_again_for_a_reduce(troupe):
+    settings = shell(f"echo {{sample}} | tee part >> {troupe.folder}/calls") + 'outputs = ["part"]\nsamples = 40\n'
+    campaign(troupe, settings + "checkpoint = 'state'")
+    troupe("run", "c.toml", "--out", "run")
+    [cell] = troupe.folder.glob("run/outputs/e0/*")
+    (cell / "3/part").write_text("9\n")
+    shutil.rmtree(cell / "5")
+    campaign(troupe, settings + """checkpoint = 'state'\nreduce = ["sh", "-c", "sort -n chunks/*/part > all"]""")
+    message = troupe("run", "c.toml", "--out", "run", status=1).stderr
+    assert re.search("'chunks/[35]/part' was edited or deleted", message)
+    assert (cell / "3/part").read_text() == "9\n"
+    assert f"{cell.name}/3/part was edited" in troupe("resume", "run", "--retry-failed").stderr
+    assert (cell / "reduce/all").read_text().split() == [str(sample) for sample in range(40)]
+    assert sorted(lines_of(troupe.folder / "calls")[40:]) == ["3", "5"]
+
+
+def test_adaptive_chunks_fit_the_time_limit(troupe):
+    campaign(troupe, shell("sleep $((200 + {count}))e-3") + 'chunk_size = "adaptive"\nsamples = 4000\ntime_limit = 2')
+    troupe("run", "c.toml", "--out", "run", "--slots", 2)
+    assert troupe.status("run")["samples_done"] == 4000
 
 
 def test_a_changed_input_is_noticed_but_changed_limits_are_free(troupe):

@@ -43,6 +43,29 @@ HostOptions host_options(const RunOptions& options, const std::vector<NodeSource
   return host;
 }
 
+/// For a run that no other node can join.
+void refuse_what_cannot_run_here(const Campaign& campaign, std::uint32_t slots) {
+  if (campaign.dispatch.min_nodes > 1)
+    throw InputError("'min_nodes' waits for nodes that cannot join without --listen");
+  const std::uint64_t memory_bytes = this_machine().memory_bytes;
+  for (std::size_t position = 0; position < campaign.workloads.size(); ++position) {
+    const std::string name = printable(campaign.plan->experiments[position].name);
+    const Appetite needed = campaign.workloads[position]->appetite();
+    if (needed.cores > slots) {
+      throw InputError(
+          fmt::format("experiment '{}' needs {} a process, but this run has {}; lower 'cores', raise "
+                      "--slots, or add a larger node",
+                      name, counted(needed.cores, "core"), counted(slots, "slot")));
+    }
+    if (needed.memory_bytes > memory_bytes) {
+      throw InputError(
+          fmt::format("experiment '{}' needs {} MiB a process, but this machine has {} MiB; lower 'memory', "
+                      "or add a larger node",
+                      name, count_text(needed.memory_bytes >> 20), count_text(memory_bytes >> 20)));
+    }
+  }
+}
+
 CoordinatorSetup coordinator_setup(const Campaign& campaign, const CampaignInputs& inputs, OpenRun& open,
                                    const RunOptions& options) {
   return {.plan = open.plan,
@@ -106,6 +129,8 @@ Exit conduct(const Campaign& campaign, const CampaignInputs& inputs, const RunFo
              const RunOptions& options, std::vector<NodeSource> sources) {
   if (options.nodes) sources = read_nodes_file(*options.nodes);
   const HostOptions host = host_options(options, sources);
+  // An earlier run, on larger nodes, may have finished the work that would not fit.
+  if (!host.listen && !StoreReader::holds_campaign(folder)) refuse_what_cannot_run_here(campaign, host.slots);
   std::vector<RosterEntry> earlier = read_roster(folder);
   std::optional<Detachment> detachment;
   if (options.detach) detachment.emplace();

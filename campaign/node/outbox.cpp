@@ -1,4 +1,4 @@
-#include "campaign/coordination/outbox.hpp"
+#include "campaign/node/outbox.hpp"
 
 namespace troupe {
 namespace {

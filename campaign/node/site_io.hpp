@@ -5,6 +5,7 @@
 #include <string>
 
 #include "campaign/coordination/messages.hpp"
+#include "sim/base/error.hpp"
 
 namespace troupe {
 
@@ -14,6 +15,13 @@ struct SiteEnd {
   Kind kind = Kind::left;
   std::string cause;
 };
+
+/// For a file that the run folder no longer holds as it was stored.
+inline Error changed_copy(const FileRef& file) {
+  return Error{"its input '" + file.name +
+               "' was edited or deleted in the run folder after it was stored. Put it back, or, if it is in "
+               "outputs/, let `troupe resume --retry-failed` make it again"};
+}
 
 /// A node's whole world: actors in a real run, a simulation in the virtual fleet. No call may re-enter the
 /// site.

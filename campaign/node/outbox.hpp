@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "campaign/coordination/channel.hpp"
-#include "campaign/coordination/site_io.hpp"
+#include "campaign/node/site_io.hpp"
 
 namespace troupe {
 

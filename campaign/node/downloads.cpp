@@ -1,4 +1,4 @@
-#include "campaign/coordination/downloads.hpp"
+#include "campaign/node/downloads.hpp"
 
 #include "sim/base/error.hpp"
 
@@ -62,12 +62,12 @@ std::optional<Downloads::Trouble> Downloads::store(Download& download, const Pie
   const FileRef& file = download.file;
   try {
     if (piece.bytes.size() != std::min<std::uint64_t>(piece_bytes, file.size_bytes - piece.offset)) {
-      throw Error("the run folder's copy is lost or changed");
+      throw changed_copy(file);
     }
     io_.add_piece(file, piece.offset, piece.bytes);
   } catch (const Error& error) {
     if (missed_.insert(file.hash).second) return Trouble{file.hash};
-    return Trouble{file.hash, "cannot fetch '" + file.name + "': " + error.what()};
+    return Trouble{file.hash, error.what()};
   }
   download.received += piece.bytes.size();
   if (download.received == file.size_bytes) {

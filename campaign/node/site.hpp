@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "campaign/coordination/downloads.hpp"
-#include "campaign/coordination/outbox.hpp"
+#include "campaign/node/downloads.hpp"
+#include "campaign/node/outbox.hpp"
 
 namespace troupe {
 

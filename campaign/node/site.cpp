@@ -1,4 +1,4 @@
-#include "campaign/coordination/site.hpp"
+#include "campaign/node/site.hpp"
 
 #include <spdlog/spdlog.h>
 

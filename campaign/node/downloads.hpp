@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "campaign/coordination/channel.hpp"
-#include "campaign/coordination/site_io.hpp"
+#include "campaign/node/site_io.hpp"
 
 namespace troupe {
 

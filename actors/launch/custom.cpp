@@ -8,7 +8,7 @@
 #include "actors/launch/provider.hpp"
 #include "actors/launch/scripts.hpp"
 #include "campaign/command/program.hpp"
-#include "sim/base/shell.hpp"
+#include "campaign/command/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

@@ -9,7 +9,7 @@
 
 #include "actors/launch/bundle.hpp"
 #include "campaign/command/capture.hpp"
-#include "sim/base/shell.hpp"
+#include "campaign/command/shell.hpp"
 
 namespace troupe {
 

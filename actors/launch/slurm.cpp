@@ -12,9 +12,9 @@
 #include "actors/launch/child.hpp"
 #include "actors/launch/provider.hpp"
 #include "actors/launch/scripts.hpp"
+#include "campaign/command/shell.hpp"
 #include "campaign/coordination/messages.hpp"
 #include "campaign/node/machine.hpp"
-#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

@@ -11,7 +11,7 @@
 #include "actors/launch/child.hpp"
 #include "actors/launch/provider.hpp"
 #include "actors/launch/scripts.hpp"
-#include "sim/base/shell.hpp"
+#include "campaign/command/shell.hpp"
 
 namespace troupe {
 namespace {

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "campaign/command/runner.hpp"
+#include "campaign/command/shell.hpp"
 #include "campaign/node/node_files.hpp"
 #include "campaign/node/site_io.hpp"
-#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

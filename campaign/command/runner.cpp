@@ -9,8 +9,8 @@
 #include <mutex>
 
 #include "campaign/command/capture.hpp"
+#include "campaign/command/shell.hpp"
 #include "sim/base/error.hpp"
-#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -51,12 +51,6 @@ struct SetupResult {
   std::mutex mutex;
   std::optional<std::vector<std::string>> environment;
 };
-
-/// The node's one object for `key`. It does its own locking.
-template <class Type>
-std::shared_ptr<Type> node_wide(Workshop& workshop, const Digest& key) {
-  return *workshop.shared<std::shared_ptr<Type>>(key, [] { return std::make_shared<Type>(); });
-}
 
 /// Sends a program's checkpoint file to the coordinator whenever it has been replaced.
 class CheckpointWatch {
@@ -175,16 +169,16 @@ CommandRunner::CommandRunner(const Recipe& recipe, Workshop& workshop)
 }
 
 void CommandRunner::run(Range samples, Output& output, Attempt& attempt) {
-  const auto pool = node_wide<WorkplacePool>(workshop_, Digest::of("workplaces"));
+  auto& pool = workshop_.shared<WorkplacePool>(Digest::of("workplaces"));
   const std::uint64_t step = program_.unit == Program::Unit::chunk ? samples.count() : 1;
   for (Range part{samples.first, samples.first + step}; part.first < samples.end;
        part = {part.end, part.end + step}) {
     std::unique_ptr<Workplace> workplace;
     try {
-      workplace = pool->take(workshop_);
+      workplace = pool.take(workshop_);
       run_and_collect(part, *workplace, output, attempt);
     } catch (const SampleFailure&) {
-      pool->give_back(std::move(workplace));
+      pool.give_back(std::move(workplace));
       throw;
     } catch (const std::exception& error) {
       // Nobody knows what state this workplace is in, so it goes.
@@ -196,7 +190,7 @@ void CommandRunner::run(Range samples, Output& output, Attempt& attempt) {
       }
       throw SampleFailure{part, error.what()};
     }
-    pool->give_back(std::move(workplace));
+    pool.give_back(std::move(workplace));
   }
 }
 
@@ -263,10 +257,10 @@ std::optional<std::string> CommandRunner::run_process(Range samples, Workplace& 
 std::vector<std::string> CommandRunner::node_environment(Range samples, Attempt& attempt) {
   if (program_.setup.empty()) return own_environment();
   const Digest key = Digest::of_parts({"setup", program_.setup, digest_of(setup_inputs_).hex()});
-  const auto result = node_wide<SetupResult>(workshop_, key);
-  const std::scoped_lock lock{result->mutex};
-  if (!result->environment) result->environment = run_setup("setup-" + key.hex(), samples, attempt);
-  return *result->environment;
+  auto& result = workshop_.shared<SetupResult>(key);
+  const std::scoped_lock lock{result.mutex};
+  if (!result.environment) result.environment = run_setup("setup-" + key.hex(), samples, attempt);
+  return *result.environment;
 }
 
 // The folder stays, so that `setup` can build a program there and put it in the PATH.

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "campaign/command/shell.hpp"
 #include "campaign/file/changes.hpp"
 #include "campaign/store/status.hpp"
-#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

@@ -128,15 +128,11 @@ void NodeFiles::release(const FileRef& file) {
   unlink(target.c_str());
 }
 
-std::shared_ptr<const void> NodeFiles::shared_object(
-    const Digest& key, const std::function<std::shared_ptr<const void>()>& make) {
-  Shared& shared = [&]() -> Shared& {
-    const std::scoped_lock lock{mutex_};
-    return shared_[key];
-  }();
-  const std::scoped_lock lock{shared.mutex};
-  if (!shared.object) shared.object = make();
-  return shared.object;
+void* NodeFiles::shared_object(const Digest& key, std::shared_ptr<void> (*make)()) {
+  const std::scoped_lock lock{mutex_};
+  std::shared_ptr<void>& object = shared_[key];
+  if (!object) object = make();
+  return object.get();
 }
 
 }  // namespace troupe

@@ -35,13 +35,7 @@ class NodeFiles : public Workshop {
   void release(const FileRef& file);
 
  private:
-  struct Shared {
-    std::mutex mutex;
-    std::shared_ptr<const void> object;
-  };
-
-  std::shared_ptr<const void> shared_object(
-      const Digest& key, const std::function<std::shared_ptr<const void>()>& make) override;
+  void* shared_object(const Digest& key, std::shared_ptr<void> (*make)()) override;
   const std::filesystem::path& root();
   std::filesystem::path cached(const Digest& hash) { return root() / "cache" / hash.hex(); }
   std::filesystem::path kept(const Digest& hash) { return root() / "kept" / hash.hex(); }
@@ -53,7 +47,7 @@ class NodeFiles : public Workshop {
   Descriptor root_lock_;
 
   std::mutex mutex_;
-  std::map<Digest, Shared> shared_;
+  std::map<Digest, std::shared_ptr<void>> shared_;
   std::map<Digest, std::uint32_t> kept_uses_;
 
   // Only the site monitor downloads, one file after another.

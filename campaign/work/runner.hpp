@@ -30,16 +30,15 @@ class Workshop {
   /// A private folder under `--work-dir`, removed when the node ends.
   virtual std::filesystem::path scratch() = 0;
 
-  /// Makes a costly read-only object once for the whole node, such as a parsed workflow.
-  template <class Type, class Make>
-  std::shared_ptr<const Type> shared(const Digest& key, Make make) {
-    return std::static_pointer_cast<const Type>(
-        shared_object(key, [&]() -> std::shared_ptr<const void> { return std::make_shared<Type>(make()); }));
+  /// The node's one object for `key`, made when it is first asked for. It must do its own locking.
+  template <class Type>
+  Type& shared(const Digest& key) {
+    return *static_cast<Type*>(
+        shared_object(key, []() -> std::shared_ptr<void> { return std::make_shared<Type>(); }));
   }
 
  private:
-  virtual std::shared_ptr<const void> shared_object(
-      const Digest& key, const std::function<std::shared_ptr<const void>()>& make) = 0;
+  virtual void* shared_object(const Digest& key, std::shared_ptr<void> (*make)()) = 0;
 };
 
 /// The attempt that a runner is working for.

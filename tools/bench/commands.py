@@ -92,6 +92,9 @@ def adaptive() -> Table:
         with Rig(campaign(sleeper(0.5) + "samples = 10_000_000")) as rig:
             seconds = rig.run("--slots", slots).wall_s
         yield f"{slots} slots", "0.5 s", "10,000,000", f"{seconds:.1f} s", f"{seconds / (0.5 + 100 / slots):.3f}×"
+    with Rig(campaign(sleeper(0.5) + "samples = 1_000_000\nsweep.n = { from = 1, to = 24 }")) as rig:
+        seconds = rig.run("--slots", 8).wall_s
+    yield "8 slots", "0.5 s", "24 cells of 1,000,000", f"{seconds:.1f} s", f"{seconds / (3 * 10.5):.3f}×"
     for startup_s in (0, 0.5):
         with Rig(campaign(sleeper(startup_s) + "samples = 33_000_000", nodes=3)) as rig:
             seconds = on_nodes(rig, [1, 2, 8])[0].wall_s
@@ -103,7 +106,8 @@ def deadline() -> Table:
     yield "Campaign", "Time", "Share of the samples that could fit"
     for name, settings, could_fit in (
             ("Four cells of 0.1 s processes", 'command = ["sleep", "0.1"]\nsweep.n = [1, 2, 3, 4]\n', 2 * 20 / 0.1),
-            ("Adaptive chunks with 0.2 s of start-up", sleeper(0.2), 2 * (20 - 0.2) / 1e-5)):
+            ("Adaptive chunks with 0.2 s of start-up", sleeper(0.2), 2 * (20 - 0.2) / 1e-5),
+            ("Eight cells of those", sleeper(0.2) + "sweep.n = { from = 1, to = 8 }\n", (2 * 20 - 8 * 0.2) / 1e-5)):
         with Rig(campaign(settings + "deadline = 20")) as rig:
             seconds = rig.run("--slots", 2).wall_s
             yield name, f"{seconds:.2f} s", f"{rig.status()['samples_done'] / could_fit:.1%}"

@@ -6,8 +6,8 @@
 
 #include <tuple>
 
+#include "campaign/command/shell.hpp"
 #include "campaign/report/report.hpp"
-#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/execution_report.hpp"

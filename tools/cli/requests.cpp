@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
+#include "campaign/command/shell.hpp"
 #include "campaign/store/reader.hpp"
-#include "sim/base/shell.hpp"
 
 namespace troupe {
 namespace {

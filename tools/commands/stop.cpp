@@ -1,7 +1,7 @@
 #include <thread>
 
+#include "campaign/command/shell.hpp"
 #include "campaign/store/reader.hpp"
-#include "sim/base/shell.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
 

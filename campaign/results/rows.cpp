@@ -71,19 +71,25 @@ std::string packed_lines(const RowLayout& line, Range range, const Output& outpu
   std::size_t longest = line.end.size();
   for (const auto& hole : line.holes) longest += hole.before.size() + max_number_chars;
   const PackedRows rows{output, range, columns};
-  std::string text(longest, '\0');
   std::string lines;
+  std::size_t used = 0;
   lines.reserve(longest * range.count());
   for (std::uint64_t row = 0; row < range.count(); ++row) {
-    char* out = text.data();
+    lines.resize(used + longest);
+    char* out = &lines[used];
     for (const auto& hole : line.holes) {
-      out = std::ranges::copy(hole.before, out).out;
+      if (hole.before.size() == 1) {
+        *out++ = hole.before[0];
+      } else {
+        out = std::ranges::copy(hole.before, out).out;
+      }
       const double number =
           hole.number == 0 ? static_cast<double>(range.first + row) : rows.at(row, hole.number - 1);
       out = std::isfinite(number) ? write_number(out, number) : std::ranges::copy(missing, out).out;
     }
-    lines.append(text.data(), out - text.data()).append(line.end);
+    used = std::ranges::copy(line.end, out).out - lines.data();
   }
+  lines.resize(used);
   return lines;
 }
 
@@ -259,9 +265,9 @@ class RowWriter {
   }
 
   void put(std::string_view lines) {
-    buffer_ += lines;
-    if (buffer_.size() < flush_bytes) return;
+    if (buffer_.size() + lines.size() < flush_bytes) return void(buffer_ += lines);
     sink_(buffer_);
+    sink_(lines);
     buffer_.clear();
   }
 

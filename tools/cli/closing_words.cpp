@@ -1,6 +1,7 @@
 #include "tools/cli/closing_words.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ namespace {
 /// Lists the failures, prints the ranked table and writes the report. The results are safe whatever happens
 /// here, so nothing here changes the exit status.
 void present_results(const RunFolder& folder, bool has_run_to_the_end) {
+  malloc_trim(0);  // What the run's threads have freed would otherwise lie unused beside the report.
   try {
     StoreReader store{folder};
     const Standings standings{store};

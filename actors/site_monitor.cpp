@@ -18,7 +18,7 @@ class SiteHost : public SiteMonitor::base, private SiteIo {
         site_(setup_.options, *this) {}
 
   behavior_type make_behavior() override {
-    tell_self_later(this, tick_interval, Tick{});
+    tell_self_later(this, site_tick_interval, Tick{});
     return {
         [this](const SiteEvent& event) {
           handle([&](Duration now) { std::visit([&](const auto& held) { on(held, now); }, event); });
@@ -36,7 +36,7 @@ class SiteHost : public SiteMonitor::base, private SiteIo {
         },
         [this](Tick) {
           handle([&](Duration now) { site_.on_tick(now); });
-          tell_self_later(this, tick_interval, Tick{});
+          tell_self_later(this, site_tick_interval, Tick{});
         },
     };
   }

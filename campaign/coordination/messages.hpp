@@ -26,8 +26,10 @@ inline constexpr Duration report_interval = std::chrono::milliseconds{500};
 inline constexpr Duration first_report_interval = std::chrono::milliseconds{100};
 /// Samples this slow are handed back one by one, as the next may take hours.
 inline constexpr Duration slow_sample = std::chrono::milliseconds{20};
-/// How often the coordinator's and a node's `on_tick` are called.
+/// How often the coordinator's `on_tick` is called.
 inline constexpr Duration tick_interval = std::chrono::milliseconds{25};
+/// A node's has only heartbeats and its wall time to catch, and takes processor time from its slots.
+inline constexpr Duration site_tick_interval = heartbeat_interval / 4;
 
 /// Random for each `troupe join` process, and kept when it rejoins.
 enum class NodeId : std::uint64_t {};

@@ -5,8 +5,8 @@
 namespace troupe {
 namespace {
 
-/// A site's tick only has to catch each heartbeat, so most of a real one's are left out.
-constexpr Duration site_tick_interval = heartbeat_interval / 2;
+/// Half of a real node's ticks still catch each heartbeat, and a large fleet plays sooner.
+constexpr Duration virtual_tick_interval = 2 * site_tick_interval;
 
 }  // namespace
 
@@ -32,12 +32,12 @@ VirtualNode::VirtualNode(VirtualFleet& fleet, NodeId id, NodeSpec spec)
              .wall_time = spec_.wall_time},
             *this) {
   reconnect({});
-  after(site_tick_interval, [this] { tick(); });
+  after(virtual_tick_interval, [this] { tick(); });
 }
 
 void VirtualNode::tick() {
   site_.on_tick(clock());
-  after(site_tick_interval, [this] { tick(); });
+  after(virtual_tick_interval, [this] { tick(); });
 }
 
 void VirtualNode::reconnect(Duration delay) {

@@ -32,7 +32,8 @@ double dytss_chunk(const ChunkQuestion& question) {
   const double last_s = question.overhead_s / last_overhead;
   const double chunk_s = std::max(std::min(trapezoid_s, cap_s), last_s);
   // No slot should end after the others, nor just before them, which would cost it one more chunk.
-  const double common_end_s = left_s + question.running_work / question.total_speed;
+  // The aim is a little late, as a remnant would cost another start-up.
+  const double common_end_s = left_s + question.running_work / question.total_speed + question.overhead_s / 4;
   const double floor_s = question.overhead_s * (1 - most_overhead) / most_overhead;
   return std::max(common_end_s < 2 * last_s ? common_end_s : chunk_s, floor_s) * question.slot_speed;
 }

@@ -17,28 +17,16 @@ ActionId any_of(ActionSet actions, Draw draw) {
   return first_of(actions);
 }
 
-struct BestActions {
-  float value = unknown_value;
-  ActionSet actions = 0;
-};
-
-BestActions best_of(const QEntry* row, ActionSet allowed) {
-  BestActions best;
-  // Two passes, so that no branch depends on a value.
-  for (ActionSet left = allowed; left != 0; left &= left - 1) {
-    const float value = row[first_of(left)].value;
-    best.value = value > best.value ? value : best.value;
-  }
-  for (ActionSet left = allowed; left != 0; left &= left - 1) {
-    best.actions |= static_cast<ActionSet>(row[first_of(left)].value >= best.value) << first_of(left);
-  }
-  return best;
-}
-
 }  // namespace
 
 void Agent::follow(const QTable& table) {
-  if (own_.state_count() != table.state_count()) own_ = {table.state_count(), table.action_count(), 0};
+  if (own_.state_count() != table.state_count()) {
+    own_ = {table.state_count(), table.action_count(), 0};
+    leads_.assign(table.state_count(), {});
+    ranked_.clear();
+  }
+  for (const StateId state : ranked_) leads_[state] = {};
+  ranked_.clear();
   own_.clear();
   updates_.clear();
   shared_ = &table;
@@ -59,13 +47,9 @@ void Agent::begin(const Luck& luck) {
 ActionId Agent::choose(const Situation& situation, double reward) {
   const std::uint32_t decision = decisions_++;
   const QEntry* row = (own_.has(situation.state) ? own_ : *shared_).row(situation.state);
-  const BestActions best = best_of(row, situation.allowed);
-  ActionId action = first_of(best.actions);
-  if (!std::has_single_bit(best.actions)) {
-    const bool falls_back =
-        situation.fallback != no_action && (best.actions & action_bit(situation.fallback));
-    action = falls_back ? situation.fallback : any_of(best.actions, draws_(decision, tie));
-  }
+  const Lead& lead = lead_of(situation, row);
+  const float best_value = row[lead.action].value;
+  ActionId action = lead.rival_value < best_value ? lead.action : break_tie(situation, row, best_value, decision);
   if (!rule_) return action;
 
   if (situation.fallback != no_action && row[situation.fallback].visits == 0) {
@@ -73,7 +57,7 @@ ActionId Agent::choose(const Situation& situation, double reward) {
   } else if (draws_(decision, whether_to_explore).chance(epsilon_)) {
     action = explore_from(row, situation.allowed, decision);
   }
-  const float worth = rule_->method == LearningRule::Method::sarsa ? row[action].value : best.value;
+  const float worth = rule_->method == LearningRule::Method::sarsa ? row[action].value : best_value;
   if (!moves_.empty()) {
     moves_.back().reward = static_cast<float>(reward);
     // One-step learning needs nothing more, so the rest of the episode already profits from it.
@@ -81,6 +65,29 @@ ActionId Agent::choose(const Situation& situation, double reward) {
   }
   moves_.push_back({situation.state, action, worth, 0, action == situation.fallback});
   return action;
+}
+
+const Agent::Lead& Agent::lead_of(const Situation& situation, const QEntry* row) {
+  Lead& lead = leads_[situation.state];
+  if (lead.among == situation.allowed) return lead;
+  if (!lead.is_listed) ranked_.push_back(situation.state);
+  lead = {situation.allowed, unknown_value, static_cast<std::uint8_t>(first_of(situation.allowed)), true};
+  float best_value = unknown_value;
+  for (ActionSet left = situation.allowed; left != 0; left &= left - 1) {
+    const float value = row[first_of(left)].value;
+    lead.rival_value = std::max(lead.rival_value, std::min(value, best_value));
+    lead.action = value > best_value ? static_cast<std::uint8_t>(first_of(left)) : lead.action;
+    best_value = std::max(best_value, value);
+  }
+  return lead;
+}
+
+ActionId Agent::break_tie(const Situation& situation, const QEntry* row, float value, std::uint32_t decision) const {
+  ActionSet tied = 0;
+  for (ActionSet left = situation.allowed; left != 0; left &= left - 1)
+    tied |= static_cast<ActionSet>(row[first_of(left)].value >= value) << first_of(left);
+  if (situation.fallback != no_action && (tied & action_bit(situation.fallback))) return situation.fallback;
+  return any_of(tied, draws_(decision, tie));
 }
 
 ActionId Agent::explore_from(const QEntry* row, ActionSet allowed, std::uint32_t decision) const {
@@ -106,9 +113,13 @@ void Agent::learn_backwards(float future) {
   for (; !moves_.empty(); moves_.pop_back()) {
     const Move& move = moves_.back();
     const float earned = move.reward + discount * future;
-    QEntry& entry = own_.edit(move.state, *shared_)[move.action];
+    QEntry* row = own_.edit(move.state, *shared_);
+    QEntry& entry = row[move.action];
     const float target = move.is_fallback || rule_->caution == 0 ? earned : earned - toll(entry.visits);
     rule_->apply(entry, target);
+    Lead& lead = leads_[move.state];
+    if (move.action != lead.action) lead.rival_value = std::max(lead.rival_value, entry.value);
+    if (lead.rival_value >= row[lead.action].value) lead.among = 0;
     updates_.push_back({move.state, move.action, target});
     future = move.worth == unknown_value ? earned : move.worth + lambda * (earned - move.worth);
   }

@@ -45,6 +45,16 @@ class Agent {
     bool is_fallback;
   };
 
+  /// A state's best action. Most updates leave it in the lead, which spares a search of the row.
+  struct Lead {
+    ActionSet among = 0;    ///< 0 if it must be searched for again.
+    float rival_value = 0;  ///< No other action has more. If it is as high as the best's, there is a tie.
+    std::uint8_t action = 0;
+    bool is_listed = false;
+  };
+
+  const Lead& lead_of(const Situation& situation, const QEntry* row);
+  ActionId break_tie(const Situation& situation, const QEntry* row, float value, std::uint32_t decision) const;
   ActionId explore_from(const QEntry* row, ActionSet allowed, std::uint32_t decision) const;
   /// Updates the pending moves by their λ-returns. `future` is the worth of the state after the last.
   void learn_backwards(float future);
@@ -52,6 +62,8 @@ class Agent {
 
   const QTable* shared_ = nullptr;
   QTable own_;
+  std::vector<Lead> leads_;  ///< By state.
+  std::vector<StateId> ranked_;  ///< The states that have a lead.
   const LearningRule* rule_ = nullptr;
   double epsilon_ = 0;
 

@@ -117,7 +117,7 @@ class FleetMdp final : public ScalingMdp {
 
   bool is_stranded(const Episode& episode) const {
     return episode.ready_tasks() > 0 && !keeper_.order().tracks_demand() &&
-           keeper_.cores(episode.fleet()) == 0;
+           episode.fleet().target_cores() == 0;
   }
 
   void choose(Episode& episode, Cause cause) {
@@ -137,7 +137,7 @@ class FleetMdp final : public ScalingMdp {
 
   /// Where nothing has been learned, the fleet follows the demand with the type that does most of its work.
   Situation observe(const Episode& episode, Cause cause) const {
-    const std::int64_t all_cores = keeper_.cores(episode.fleet());
+    const std::int64_t all_cores = episode.fleet().target_cores();
     Situation situation{.allowed = renting_, .fallback = first_action_};
     if (all_cores > 0) situation.allowed |= idling_;
     if (tracker_.coming_cores() > 0) situation.allowed |= preparing_;

@@ -75,7 +75,7 @@ std::vector<FleetOrder> list_orders(const std::vector<TypeId>& types) {
 
 void FleetKeeper::give(const FleetOrder& order, std::int64_t coming_cores, Episode& episode) {
   order_ = order;
-  reserve_cores_ = order.kind == Kind::release ? 0 : std::max<std::int64_t>(coming_cores, 1);
+  reserve_cores_ = order.kind == Kind::release ? 1 : std::max<std::int64_t>(coming_cores, 1);
   VmFleet& fleet = episode.fleet();
   if (order.kind == Kind::follow || order.kind == Kind::only || order.kind == Kind::keep) {
     for (const TypeId type : types_) {
@@ -89,59 +89,39 @@ void FleetKeeper::give(const FleetOrder& order, std::int64_t coming_cores, Episo
   if (order.kind == Kind::only) fleet.scale(order.type, share_of(episode.demand()));
   if (order.kind == Kind::add) fleet.scale(order.type, held + share_of(episode.demand()));
   if (order.kind == Kind::prepare) fleet.scale(order.type, std::max(held, share_of(coming_cores)));
+  share_out_reserve(fleet);
 }
 
 Wake FleetKeeper::keep(Episode& episode) const {
   VmFleet& fleet = episode.fleet();
-  const std::int64_t ready_cores = episode.demand() - episode.busy_cores();
-  // The idle cores of a VM that is leaving take no task.
-  const std::int64_t idle_cores =
-      fleet.idle_cores() > 0 && fleet.best_vm(1) != no_vm ? fleet.idle_cores() : 0;
-  if (idle_cores > ready_cores && order_.kind != Kind::hold) stop_surplus(episode, ready_cores);
-  if (const std::int64_t lacking = ready_cores - idle_cores - fleet.booting_cores();
-      lacking > 0 && order_.tracks_demand())
-    fleet.scale(order_.type,
-                fleet.count(order_.type) + vms_for(static_cast<double>(lacking), offers_[order_.type]));
-
-  return next_look(fleet);
+  const bool stops_idle = order_.kind != Kind::hold;
+  if (episode.demand() == 0) {  // Between two workflows.
+    for (const TypeId type : types_) fleet.scale(type, stops_idle ? 0 : fleet.target(type));
+    return {.demand_at_least = 1};
+  }
+  Wake wake{.demand_at_most = 0, .stop_idle = stops_idle, .when_short = order_.tracks_demand()};
+  if (order_.tracks_demand()) {
+    if (episode.demand() > fleet.target_cores()) top_up(episode);
+    wake.demand_at_least = fleet.target_cores() + 1;
+  }
+  return fleet.target_cores() > 0 ? wake : Wake::at_next_event();
 }
 
-Wake FleetKeeper::next_look(const VmFleet& fleet) const {
-  std::int64_t kept_cores = 0;
-  bool is_uniform = false;  // One type, and no VM that is leaving.
-  for (const TypeId type : types_) {
-    kept_cores += cores(fleet, type);
-    is_uniform |= fleet.target(type) == fleet.rented();
-  }
-  if (kept_cores == 0) return Wake::at_next_event();
-  Wake wake;
-  if (order_.tracks_demand()) wake.demand_at_least = kept_cores + 1;
-  if (order_.kind == Kind::hold) return wake;
-  const std::int64_t rented_cores = fleet.supply() + fleet.booting_cores();
-  if (kept_cores <= reserve_cores_) {
-    wake.demand_at_most = 0;
-  } else if (is_uniform && kept_cores == rented_cores && reserve_cores_ <= 1) {
-    // There is no choice of which VMs to stop, so the engine can see to it.
-    wake.demand_at_most = 0;
-    wake.stop_idle = true;
-    wake.when_short = order_.tracks_demand();
-  } else {
-    wake.demand_at_most = rented_cores - 1;
-  }
-  return wake;
-}
-
-void FleetKeeper::stop_surplus(Episode& episode, std::int64_t ready_cores) const {
+void FleetKeeper::top_up(Episode& episode) const {
   VmFleet& fleet = episode.fleet();
-  const std::int64_t reserve = episode.demand() > 0 ? reserve_cores_ : 0;
-  std::int64_t faster = cores(fleet);
-  for (const TypeId type : types_) {
-    const std::uint32_t size = offers_[type].cores;
-    faster -= cores(fleet, type);
-    while (fleet.idle_cores() - size >= ready_cores && fleet.target(type) > 0 &&
-           faster + cores(fleet, type) - size >= reserve && fleet.best_vm(size, type) != no_vm) {
-      fleet.scale(type, std::min(fleet.target(type), fleet.count(type)) - 1);
-    }
+  // The idle cores of a VM that is leaving take no task.
+  const std::int64_t idle_cores = fleet.idle_cores() > 0 && fleet.best_vm(1) != no_vm ? fleet.idle_cores() : 0;
+  const std::int64_t lacking = episode.demand() - episode.busy_cores() - idle_cores - fleet.booting_cores();
+  if (lacking <= 0) return;
+  fleet.scale(order_.type, fleet.count(order_.type) + vms_for(static_cast<double>(lacking), offers_[order_.type]));
+  share_out_reserve(fleet);
+}
+
+void FleetKeeper::share_out_reserve(VmFleet& fleet) const {
+  std::int64_t left = reserve_cores_;
+  for (auto type = types_.rbegin(); type != types_.rend(); ++type) {
+    fleet.reserve(*type, left > 1 ? vms_for(static_cast<double>(left), offers_[*type]) : left == 1);
+    left -= cores(fleet, *type);
   }
 }
 

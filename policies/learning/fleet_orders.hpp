@@ -15,7 +15,7 @@ struct FleetOrder {
   enum class Kind : std::uint8_t {
     hold,     ///< Stops no VM. Under all others, idle VMs stop, but for a reserve.
     shed,     ///< Rents nothing.
-    release,  ///< Rents nothing, and keeps no reserve.
+    release,  ///< Rents nothing, and keeps no reserve for the coming level.
     follow,   ///< Drops the other types, and rents whatever the demand lacks, whenever it does.
     top_up,   ///< The same, but the other types stay.
     only,     ///< Drops the other types, and has a share of the present demand.
@@ -48,11 +48,6 @@ class FleetKeeper {
   std::int64_t cores(const VmFleet& fleet, TypeId type) const {
     return std::int64_t{fleet.target(type)} * offers_[type].cores;
   }
-  std::int64_t cores(const VmFleet& fleet) const {
-    std::int64_t sum = 0;
-    for (const TypeId type : types_) sum += cores(fleet, type);
-    return sum;
-  }
   const FleetOrder& order() const { return order_; }
 
   void give(const FleetOrder& order, std::int64_t coming_cores, Episode& episode);
@@ -60,8 +55,8 @@ class FleetKeeper {
   Wake keep(Episode& episode) const;
 
  private:
-  Wake next_look(const VmFleet& fleet) const;
-  void stop_surplus(Episode& episode, std::int64_t ready_cores) const;
+  void top_up(Episode& episode) const;
+  void share_out_reserve(VmFleet& fleet) const;
 
   const std::vector<VmType>& offers_;
   const std::vector<TypeId> types_;

@@ -92,7 +92,7 @@ Wake PeriodicAutoscaler::decide(Episode& episode) {
   if (past_tick > Duration{}) return {.at = now - past_tick + interval_};
   reconsider_from_ = never;
   adjust(episode);
-  Wake wake = Wake::at_next_event();
+  Wake wake = next_change(episode);
   wake.at = std::max(reconsider_from_, now + std::max(interval_, Duration{1}));
   return wake;
 }

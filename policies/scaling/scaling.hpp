@@ -34,6 +34,8 @@ class PeriodicAutoscaler : public Autoscaler {
   PeriodicAutoscaler(Fields& settings, Duration default_interval);
 
   virtual void adjust(Episode& episode) = 0;
+  /// What must happen before `adjust` could decide otherwise.
+  virtual Wake next_change(const Episode& /*episode*/) const { return Wake::at_next_event(); }
   /// For an `adjust` that reads the clock: from `time` on, it may decide otherwise with no event in between.
   void reconsider_from(Duration time) { reconsider_from_ = time; }
   Duration interval() const { return interval_; }

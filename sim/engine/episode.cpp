@@ -137,7 +137,7 @@ void Episode::decide() {
 void Episode::stop_idle_vms() {
   fleet_.stop_idle();
   if (!wake_.when_short) return;
-  wake_.demand_at_least = std::min(wake_.demand_at_least, fleet_.supply() + fleet_.booting_cores() + 1);
+  wake_.demand_at_least = std::min(wake_.demand_at_least, fleet_.target_cores() + 1);
 }
 
 void Episode::end_tied_tasks() {

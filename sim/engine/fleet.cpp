@@ -21,6 +21,9 @@ VmFleet::VmFleet(const Scenario& scenario, const Duration& now)
   std::iota(by_speed.begin(), by_speed.end(), 0);
   std::ranges::stable_sort(by_speed, std::greater{}, [&](TypeId type) { return cloud_.types[type].speed; });
   for (const TypeId type : by_speed) {
+    empty_pools_[type].cores = cloud_.types[type].cores;
+    empty_pools_[type].has_luck = cloud_.vm_speed_noise || cloud_.straggler_share > 0 || cloud_.boot_noise ||
+                                  cloud_.types[type].is_spot();
     empty_pools_[type].slowness = scenario.slowness(type);
     empty_pools_[type].lists = static_cast<VmLists::List>(room_.size());
     for (std::uint32_t idle = 0; idle <= cloud_.types[type].cores; ++idle) room_.push_back(idle);
@@ -30,19 +33,19 @@ VmFleet::VmFleet(const Scenario& scenario, const Duration& now)
     pool.draining = static_cast<VmLists::List>(room_.size());
     room_.push_back(0);
   }
+  lists_ = VmLists{static_cast<VmLists::List>(room_.size())};
 }
 
 void VmFleet::reset(const Luck& luck, Trace* trace) {
   trace_ = trace;
-  vms_.clear();
-  next_stopped_.clear();
+  places_ = 0;
   pools_ = empty_pools_;
-  lists_.reset(static_cast<VmLists::List>(room_.size()));
+  lists_.clear();
   unsettled_.clear();
   timers_.clear();
   next_timer_ = never;
   sole_vacancy_ = no_vm;
-  supply_ = idle_cores_ = booting_cores_ = 0;
+  target_cores_ = supply_ = idle_cores_ = booting_cores_ = 0;
   rented_ = launched_ = boots_ = interruptions_ = 0;
   billed_charge_ = rented_core_us_ = 0;
 
@@ -68,7 +71,7 @@ VmId VmFleet::best_vm(std::uint32_t cores, TypeId type) const {
 
 void VmFleet::retarget(TypeId type, std::uint32_t vms) {
   Pool& pool = pools_[type];
-  pool.target = std::min(vms, cloud_.types[type].max_vms);
+  set_target(pool, std::min(vms, cloud_.types[type].max_vms));
   if (pool.count > pool.target) shrink(type);
   if (pool.count < pool.target) grow(type);
   if (pool.count != pool.target) mark_unsettled(type);
@@ -78,7 +81,7 @@ void VmFleet::mark_unsettled(TypeId type) {
   if (!std::exchange(pools_[type].unsettled, true)) unsettled_.push_back(type);
 }
 
-void VmFleet::settle() {
+[[gnu::flatten]] void VmFleet::settle() {
   // Shrinking first frees quota for the types that grow.
   for (const TypeId type : unsettled_) {
     if (idle_cores_ > 0 && pools_[type].count > pools_[type].target) shrink(type);
@@ -93,23 +96,26 @@ void VmFleet::settle() {
   while (unsettled_.size() > kept) unsettled_.pop_back();
 }
 
-[[gnu::always_inline]] inline VmId VmFleet::emptiest_vm(TypeId type, std::uint32_t least_idle_cores) const {
+[[gnu::always_inline]] inline VmId VmFleet::emptiest_vm(const Pool& pool, std::uint32_t least_idle_cores) const {
   if (sole_vacancy_ != no_vm) {
     const Vm& vm = vms_[sole_vacancy_];
-    return vm.type == type && vm.idle_cores >= least_idle_cores ? sole_vacancy_ : no_vm;
+    return vm.lists == pool.lists && vm.idle_cores >= least_idle_cores ? sole_vacancy_ : no_vm;
   }
-  for (std::uint32_t idle = cloud_.types[type].cores; idle >= least_idle_cores && idle_cores_ > 0; --idle) {
-    if (const VmId id = lists_.newest(pools_[type].lists + idle); id != no_vm) return id;
+  for (std::uint32_t idle = pool.cores; idle >= least_idle_cores && idle_cores_ > 0; --idle) {
+    if (const VmId id = lists_.newest(pool.lists + idle); id != no_vm) return id;
   }
   return no_vm;
 }
 
-void VmFleet::stop_idle() {
-  for (TypeId type = 0; idle_cores_ > 0 && type < pools_.size(); ++type) {
-    Pool& pool = pools_[type];
-    for (VmId id; pool.count > 0 && (id = emptiest_vm(type, cloud_.types[type].cores)) != no_vm;) {
-      stop(id);
-      pool.target = std::min(pool.target, pool.count);
+[[gnu::flatten]] void VmFleet::stop_idle() {
+  for (Pool& pool : pools_) {
+    while (pool.count > pool.reserve) {
+      const VmId id = sole_vacancy_ == no_vm ? lists_.newest(pool.lists + pool.cores) : emptiest_vm(pool, pool.cores);
+      if (id == no_vm) break;
+      const VmId booting = booting_cores_ > 0 ? lists_.newest(pool.booting) : no_vm;
+      stop(booting == no_vm ? id : booting);
+      set_target(pool, std::min(pool.target, pool.count));
+      if (idle_cores_ == 0) return;
     }
   }
 }
@@ -117,7 +123,7 @@ void VmFleet::stop_idle() {
 void VmFleet::shrink(TypeId type) {
   Pool& pool = pools_[type];
   while (pool.count > pool.target && lists_.newest(pool.booting) != no_vm) stop(lists_.newest(pool.booting));
-  for (VmId id; pool.count > pool.target && (id = emptiest_vm(type, 1)) != no_vm;) {
+  for (VmId id; pool.count > pool.target && (id = emptiest_vm(pool, 1)) != no_vm;) {
     if (vms_[id].idle_cores == vms_[id].cores) {
       stop(id);
     } else {
@@ -129,7 +135,7 @@ void VmFleet::shrink(TypeId type) {
   }
 }
 
-void VmFleet::grow(TypeId type) {
+[[gnu::noinline]] void VmFleet::grow(TypeId type) {
   Pool& pool = pools_[type];
   while (pool.count < pool.target && lists_.newest(pool.draining) != no_vm) {
     const VmId id = lists_.newest(pool.draining);
@@ -139,8 +145,7 @@ void VmFleet::grow(TypeId type) {
   }
   if (pool.count >= pool.target || !market_is_open(type)) return;
   const std::uint32_t quota = std::min(cloud_.max_vms - rented_, cloud_.types[type].max_vms - pool.rented);
-  for (std::uint32_t lacking = std::min(quota, pool.target - pool.count); lacking > 0; --lacking)
-    launch(type);
+  launch(type, std::min(quota, pool.target - pool.count));
 }
 
 [[gnu::always_inline]] inline bool VmFleet::market_is_open(TypeId type) {
@@ -155,58 +160,62 @@ void VmFleet::grow(TypeId type) {
   return false;
 }
 
-[[gnu::always_inline]] inline void VmFleet::launch(TypeId type) {
+[[gnu::always_inline]] inline void VmFleet::launch(TypeId type, std::uint32_t count) {
   Pool& pool = pools_[type];
-  const VmType& offer = cloud_.types[type];
-  VmId id = pool.first_stopped;
-  if (id == no_vm) {
-    id = static_cast<VmId>(vms_.size());
-    vms_.emplace_back();
-    next_stopped_.push_back(no_vm);
-    lists_.add_vm();
-  } else {
-    pool.first_stopped = next_stopped_[id];
+  pool.count += count;
+  pool.rented += count;
+  rented_ += count;
+  pool.charge_at_launch += count * charge_until(type, now_);
+  const bool is_usual = !trace_ && !pool.has_luck;
+  const VmId newest = lists_.newest(pool.booting);
+  Duration last_ready = newest == no_vm ? never : vms_[newest].ready;
+  for (; count > 0; --count) {
+    const VmId id = take_place(pool);
+    // Field by field, as a temporary's copy would have to wait for the stores that built it.
+    Vm& vm = vms_[id];
+    vm.slowness = pool.slowness;
+    vm.launched = now_;
+    vm.ready = now_ + cloud_.boot_time;
+    vm.number = launched_++;
+    vm.type = type;
+    vm.cores = vm.idle_cores = pool.cores;
+    vm.lists = pool.lists;
+    vm.state = Vm::State::booting;
+    vm.noticed = false;
+    if (!is_usual) personalise(id);
+    if (vm.ready == now_) {
+      supply_ += pool.cores;
+      idle_cores_ += pool.cores;
+      bring_up(id);
+      continue;
+    }
+    // VMs in a row that are ready at one instant share the timer of the oldest.
+    if (std::exchange(last_ready, vm.ready) != vm.ready) set_timer(vm.ready, Timer::Kind::boot, id);
+    lists_.insert(pool.booting, id);
+    booting_cores_ += pool.cores;
   }
+}
 
-  const std::uint32_t number = launched_++;
-  double slowness = pool.slowness;
-  if (cloud_.vm_speed_noise) slowness /= cloud_.vm_speed_noise(speed_draws_(number));
-  if (cloud_.straggler_share > 0 && straggler_draws_(number).chance(cloud_.straggler_share)) {
-    slowness /= cloud_.straggler_speed;
+[[gnu::always_inline]] inline VmId VmFleet::take_place(Pool& pool) {
+  if (pool.first_stopped != no_vm) return std::exchange(pool.first_stopped, vms_[pool.first_stopped].next_stopped);
+  if (places_ == vms_.size()) [[unlikely]] {
+    vms_.resize(2 * places_ + 1);
+    lists_.make_room(vms_.size());
   }
-  Duration ready = now_ + cloud_.boot_time;
-  if (cloud_.boot_noise) {
-    ready =
-        now_ + from_microseconds(to_microseconds(cloud_.boot_time) * cloud_.boot_noise(boot_draws_(number)));
-  }
-  // Field by field, as a temporary's copy would have to wait for the stores that built it.
+  return static_cast<VmId>(places_++);
+}
+
+void VmFleet::personalise(VmId id) {
   Vm& vm = vms_[id];
-  vm.slowness = slowness;
-  vm.launched = now_;
-  vm.ready = ready;
-  vm.number = number;
-  vm.type = type;
-  vm.cores = vm.idle_cores = offer.cores;
-  vm.lists = pool.lists;
-  vm.state = Vm::State::booting;
-  vm.noticed = false;
-  ++pool.count;
-  ++pool.rented;
-  ++rented_;
-  pool.charge_at_launch += charge_until(type, now_);
-  if (trace_) trace_->leases.push_back({type, now_, ready});
-  if (offer.is_spot()) schedule_notice(id);
-
-  if (ready == now_) {
-    supply_ += offer.cores;
-    idle_cores_ += offer.cores;
-    return bring_up(id);
+  if (cloud_.vm_speed_noise) vm.slowness /= cloud_.vm_speed_noise(speed_draws_(vm.number));
+  if (cloud_.straggler_share > 0 && straggler_draws_(vm.number).chance(cloud_.straggler_share))
+    vm.slowness /= cloud_.straggler_speed;
+  if (cloud_.boot_noise) {
+    const double factor = cloud_.boot_noise(boot_draws_(vm.number));
+    vm.ready = now_ + from_microseconds(to_microseconds(cloud_.boot_time) * factor);
   }
-  // VMs in a row that are ready at one instant share the timer of the oldest.
-  const VmId before = lists_.newest(pool.booting);
-  if (before == no_vm || vms_[before].ready != ready) set_timer(ready, Timer::Kind::boot, id);
-  lists_.insert(pool.booting, id);
-  booting_cores_ += offer.cores;
+  if (trace_) trace_->leases.push_back({vm.type, now_, vm.ready});
+  if (cloud_.types[vm.type].is_spot()) schedule_notice(id);
 }
 
 void VmFleet::schedule_notice(VmId id) {
@@ -323,11 +332,11 @@ void VmFleet::stop(VmId id) {
   pool.charge_at_launch -= charge_until(vm.type, vm.launched);
   bill(vm);
   vm.state = Vm::State::stopped;
-  next_stopped_[id] = std::exchange(pool.first_stopped, id);
+  vm.next_stopped = std::exchange(pool.first_stopped, id);
 }
 
 void VmFleet::stop_all() {
-  for (const Vm& vm : vms_) {
+  for (const Vm& vm : vms()) {
     if (vm.state != Vm::State::stopped) bill(vm);
   }
   for (Pool& pool : pools_) pool.rented = 0;

@@ -12,7 +12,7 @@ namespace troupe {
 
 struct Trace;
 
-struct Vm {
+struct alignas(64) Vm {
   enum class State : std::uint8_t {
     booting,
     up,
@@ -29,6 +29,7 @@ struct Vm {
   std::uint32_t cores = 0;
   std::uint32_t idle_cores = 0;
   VmLists::List lists = 0;  ///< While it is up, it is in list `lists + idle_cores`.
+  VmId next_stopped = no_vm;  ///< Chains its type's free places.
   State state = State::stopped;
   bool noticed = false;
 
@@ -44,13 +45,17 @@ class VmFleet {
   void scale(TypeId type, std::uint32_t vms) {
     if (pools_[type].target != vms) retarget(type, vms);
   }
-  /// Stops every VM that is up and runs nothing, and lowers the targets to match.
+  /// Stops the VMs that are up and run nothing, down to each type's reserve, and lowers the targets to match.
+  /// While a type has such a VM, its booting ones go first.
   void stop_idle();
+  /// A type's reserve is 0 at first.
+  void reserve(TypeId type, std::uint32_t vms) { pools_[type].reserve = vms; }
   /// Catches up with targets that busy VMs or a quota had held off. The episode does it after each decision.
   void settle();
   bool settled() const { return unsettled_.empty(); }
 
   std::uint32_t target(TypeId type) const { return pools_[type].target; }
+  std::int64_t target_cores() const { return target_cores_; }
   /// The VMs that count towards the target: booting or up, and not draining.
   std::uint32_t count(TypeId type) const { return pools_[type].count; }
   /// The VMs that are paid for now, draining ones too.
@@ -65,7 +70,7 @@ class VmFleet {
   double cost_usd() const;
 
   /// By VmId, stopped ones too.
-  std::span<const Vm> vms() const { return vms_; }
+  std::span<const Vm> vms() const { return {vms_.data(), places_}; }
   const Vm& operator[](VmId vm) const { return vms_[vm]; }
   /// The VM for a task of so many cores: of the fastest type, with the fewest cores to spare, and the last to
   /// have come free. `no_vm` if none can take it.
@@ -86,6 +91,8 @@ class VmFleet {
     std::uint32_t target = 0;
     std::uint32_t count = 0;
     std::uint32_t rented = 0;
+    std::uint32_t reserve = 0;
+    std::uint32_t cores = 0;  ///< Of each VM.
     VmLists::List lists = 0;  ///< Plus 1 to `cores`: the VMs that are up with so many idle cores.
     VmLists::List booting = 0;
     VmLists::List draining = 0;
@@ -95,6 +102,7 @@ class VmFleet {
     Duration history_offset{};
     Duration reopens{};  ///< The end of the spot outage that holds launches back.
     bool unsettled = false;
+    bool has_luck = false;  ///< Whether its VMs differ from one another.
   };
 
   struct Timer {
@@ -153,13 +161,19 @@ class VmFleet {
   VmId fire_timers();
   void stop_all();
 
+  void set_target(Pool& pool, std::uint32_t vms) {
+    target_cores_ += (std::int64_t{vms} - pool.target) * pool.cores;
+    pool.target = vms;
+  }
   void retarget(TypeId type, std::uint32_t vms);
   void mark_unsettled(TypeId type);
-  VmId emptiest_vm(TypeId type, std::uint32_t least_idle_cores) const;
+  VmId emptiest_vm(const Pool& pool, std::uint32_t least_idle_cores) const;
   void shrink(TypeId type);
   void grow(TypeId type);
   bool market_is_open(TypeId type);
-  void launch(TypeId type);
+  void launch(TypeId type, std::uint32_t count);
+  VmId take_place(Pool& pool);
+  void personalise(VmId id);
   void schedule_notice(VmId id);
   void boot(VmId id);
   void bring_up(VmId id);
@@ -176,7 +190,7 @@ class VmFleet {
   Trace* trace_ = nullptr;
 
   std::vector<Vm> vms_;
-  std::vector<VmId> next_stopped_;  ///< By VmId: chains each type's free places.
+  std::size_t places_ = 0;  ///< Those of `vms_` that this episode has used.
   std::vector<Pool> pools_;
   std::vector<Pool> empty_pools_;
   VmLists lists_;
@@ -189,6 +203,7 @@ class VmFleet {
   Duration next_timer_ = never;
   Draws boot_draws_, speed_draws_, straggler_draws_, interruption_draws_;
 
+  std::int64_t target_cores_ = 0;
   std::int64_t supply_ = 0;
   std::int64_t idle_cores_ = 0;
   std::int64_t booting_cores_ = 0;

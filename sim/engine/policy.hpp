@@ -21,7 +21,7 @@ struct Wake {
   std::int64_t finished_at_least = std::numeric_limits<std::int64_t>::max();  ///< A count of tasks.
   /// Until then, VMs that the scheduler leaves idle are stopped, as by `VmFleet::stop_idle`.
   bool stop_idle = false;
-  /// With `stop_idle`: also wake once demand passes the cores that are left, up or booting.
+  /// With `stop_idle`: also wake once demand passes the cores of the lowered targets.
   bool when_short = false;
 
   static constexpr Wake at_next_event() { return {.demand_at_least = 0}; }

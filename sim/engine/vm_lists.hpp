@@ -15,15 +15,13 @@ class VmLists {
  public:
   using List = std::uint32_t;
 
-  /// Leaves `lists` empty lists and no VM.
-  void reset(List lists) {
-    lists_ = lists;
-    links_.resize(lists);
-    for (List list = 0; list < lists; ++list) links_[list] = {list, list};
-    filled_.assign(lists / 64 + 1, 0);
+  explicit VmLists(List lists = 0) : links_(lists), filled_(lists / 64 + 1), lists_(lists) {}
+
+  void clear() {
+    for (List list = 0; list < lists_; ++list) links_[list] = {list, list};
+    for (std::uint64_t& bits : filled_) bits = 0;
   }
-  /// Makes room for the next VmId.
-  void add_vm() { links_.emplace_back(); }
+  void make_room(std::size_t vms) { links_.resize(lists_ + vms); }
 
   void insert(List list, VmId vm) {
     const Node node = lists_ + vm;
@@ -71,7 +69,7 @@ class VmLists {
 
   std::vector<Link> links_;
   std::vector<std::uint64_t> filled_;  ///< A bit for each list that holds a VM.
-  List lists_ = 0;
+  List lists_;
 };
 
 }  // namespace troupe

@@ -303,6 +303,20 @@ TEST_CASE("an autoscaler sleeps until so many tasks are done, while idle VMs sto
   CHECK(trace.leases[0].stopped == 0s);
 }
 
+TEST_CASE("a reserve of idle VMs stays") {
+  struct Cautious : Autoscaler {
+    Wake decide(Episode& episode) override {
+      episode.fleet().scale(0, 4);
+      episode.fleet().reserve(0, 2);
+      return {.stop_idle = true};
+    }
+  } cautious;
+  const SimulatorRig rig{"cloud = 'ideal'\nautoscaler = 'react'", fork(3600, 4, 3600)};
+  const Outcome outcome = Episode{rig.scenario(), cautious, rig.scheduler()}.run({});
+  CHECK(outcome.makespan_s == 3 * 3600);
+  CHECK(outcome.cost_usd == 2 * 3);
+}
+
 TEST_CASE("an autoscaler whose idle VMs were stopped wakes when they are missed") {
   struct Frugal : Autoscaler {
     Wake decide(Episode& episode) override {

@@ -34,7 +34,10 @@ bool is_suspect(const Node& node) { return !node.has_succeeded && node.failures_
 }  // namespace
 
 void Failures::on_released(Account& account, Duration now) {
-  if (!first_chunks_decide(account) || !account.failed.contains(first_chunks(account))) return;
+  // Results beside such failures are from a run with `replicate = false`, and must stay.
+  if (!first_chunks_decide(account) || !account.done.empty() ||
+      !account.failed.contains(first_chunks(account)))
+    return;
   ledger_.give_up_from(account, first_chunks(account).end);
   give_up(account, now);
 }

@@ -49,7 +49,8 @@ ActionId Agent::choose(const Situation& situation, double reward) {
   const QEntry* row = (own_.has(situation.state) ? own_ : *shared_).row(situation.state);
   const Lead& lead = lead_of(situation, row);
   const float best_value = row[lead.action].value;
-  ActionId action = lead.rival_value < best_value ? lead.action : break_tie(situation, row, best_value, decision);
+  ActionId action =
+      lead.rival_value < best_value ? lead.action : break_tie(situation, row, best_value, decision);
   if (!rule_) return action;
 
   if (situation.fallback != no_action && row[situation.fallback].visits == 0) {
@@ -82,7 +83,8 @@ const Agent::Lead& Agent::lead_of(const Situation& situation, const QEntry* row)
   return lead;
 }
 
-ActionId Agent::break_tie(const Situation& situation, const QEntry* row, float value, std::uint32_t decision) const {
+ActionId Agent::break_tie(const Situation& situation, const QEntry* row, float value,
+                          std::uint32_t decision) const {
   ActionSet tied = 0;
   for (ActionSet left = situation.allowed; left != 0; left &= left - 1)
     tied |= static_cast<ActionSet>(row[first_of(left)].value >= value) << first_of(left);

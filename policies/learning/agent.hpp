@@ -54,7 +54,8 @@ class Agent {
   };
 
   const Lead& lead_of(const Situation& situation, const QEntry* row);
-  ActionId break_tie(const Situation& situation, const QEntry* row, float value, std::uint32_t decision) const;
+  ActionId break_tie(const Situation& situation, const QEntry* row, float value,
+                     std::uint32_t decision) const;
   ActionId explore_from(const QEntry* row, ActionSet allowed, std::uint32_t decision) const;
   /// Updates the pending moves by their λ-returns. `future` is the worth of the state after the last.
   void learn_backwards(float future);
@@ -62,7 +63,7 @@ class Agent {
 
   const QTable* shared_ = nullptr;
   QTable own_;
-  std::vector<Lead> leads_;  ///< By state.
+  std::vector<Lead> leads_;      ///< By state.
   std::vector<StateId> ranked_;  ///< The states that have a lead.
   const LearningRule* rule_ = nullptr;
   double epsilon_ = 0;

@@ -110,10 +110,12 @@ Wake FleetKeeper::keep(Episode& episode) const {
 void FleetKeeper::top_up(Episode& episode) const {
   VmFleet& fleet = episode.fleet();
   // The idle cores of a VM that is leaving take no task.
-  const std::int64_t idle_cores = fleet.idle_cores() > 0 && fleet.best_vm(1) != no_vm ? fleet.idle_cores() : 0;
+  const std::int64_t idle_cores =
+      fleet.idle_cores() > 0 && fleet.best_vm(1) != no_vm ? fleet.idle_cores() : 0;
   const std::int64_t lacking = episode.demand() - episode.busy_cores() - idle_cores - fleet.booting_cores();
   if (lacking <= 0) return;
-  fleet.scale(order_.type, fleet.count(order_.type) + vms_for(static_cast<double>(lacking), offers_[order_.type]));
+  fleet.scale(order_.type,
+              fleet.count(order_.type) + vms_for(static_cast<double>(lacking), offers_[order_.type]));
   share_out_reserve(fleet);
 }
 

@@ -22,7 +22,9 @@ class React : public PeriodicAutoscaler {
     const double cores = factor_ * static_cast<double>(episode.demand()) + spare_cores_;
     episode.fleet().scale(type_, vms_for(cores, offer_));
   }
-  Wake next_change(const Episode& episode) const override { return Wake::when_demand_leaves(episode.demand()); }
+  Wake next_change(const Episode& episode) const override {
+    return Wake::when_demand_leaves(episode.demand());
+  }
 
   TypeId type_;
   const VmType& offer_;

@@ -96,7 +96,8 @@ void VmFleet::mark_unsettled(TypeId type) {
   while (unsettled_.size() > kept) unsettled_.pop_back();
 }
 
-[[gnu::always_inline]] inline VmId VmFleet::emptiest_vm(const Pool& pool, std::uint32_t least_idle_cores) const {
+[[gnu::always_inline]] inline VmId VmFleet::emptiest_vm(const Pool& pool,
+                                                        std::uint32_t least_idle_cores) const {
   if (sole_vacancy_ != no_vm) {
     const Vm& vm = vms_[sole_vacancy_];
     return vm.lists == pool.lists && vm.idle_cores >= least_idle_cores ? sole_vacancy_ : no_vm;
@@ -110,7 +111,8 @@ void VmFleet::mark_unsettled(TypeId type) {
 [[gnu::flatten]] void VmFleet::stop_idle() {
   for (Pool& pool : pools_) {
     while (pool.count > pool.reserve) {
-      const VmId id = sole_vacancy_ == no_vm ? lists_.newest(pool.lists + pool.cores) : emptiest_vm(pool, pool.cores);
+      const VmId id =
+          sole_vacancy_ == no_vm ? lists_.newest(pool.lists + pool.cores) : emptiest_vm(pool, pool.cores);
       if (id == no_vm) break;
       const VmId booting = booting_cores_ > 0 ? lists_.newest(pool.booting) : no_vm;
       stop(booting == no_vm ? id : booting);
@@ -197,7 +199,8 @@ void VmFleet::shrink(TypeId type) {
 }
 
 [[gnu::always_inline]] inline VmId VmFleet::take_place(Pool& pool) {
-  if (pool.first_stopped != no_vm) return std::exchange(pool.first_stopped, vms_[pool.first_stopped].next_stopped);
+  if (pool.first_stopped != no_vm)
+    return std::exchange(pool.first_stopped, vms_[pool.first_stopped].next_stopped);
   if (places_ == vms_.size()) [[unlikely]] {
     vms_.resize(2 * places_ + 1);
     lists_.make_room(vms_.size());

@@ -28,7 +28,7 @@ struct alignas(64) Vm {
   TypeId type = 0;
   std::uint32_t cores = 0;
   std::uint32_t idle_cores = 0;
-  VmLists::List lists = 0;  ///< While it is up, it is in list `lists + idle_cores`.
+  VmLists::List lists = 0;    ///< While it is up, it is in list `lists + idle_cores`.
   VmId next_stopped = no_vm;  ///< Chains its type's free places.
   State state = State::stopped;
   bool noticed = false;

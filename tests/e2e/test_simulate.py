@@ -132,3 +132,9 @@ def test_transfers_over_a_shared_link_agree_with_simgrid(troupe, corpus):
 
 def test_the_manual_shows_the_example_policy_as_it_is_built():
     assert (ROOT / "policies/scaling/backlog.cpp").read_text() in (ROOT / "docs/policies.md").read_text()
+
+
+def test_a_page_refuses_more_tasks_than_it_can_draw(troupe):
+    run(troupe, "workflow = 'montage:100001'\ncloud = 'ideal'\nautoscaler = 'react'\nsamples = 1")
+    assert "use --format text, csv or json" in troupe("replay", "run", "--out", "big.html", status=2).stderr
+    assert not (troupe.folder / "big.html").exists()

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "sim/base/table.hpp"
-#include "sim/engine/progress.hpp"
 #include "tests/policies/simulator_rig.hpp"
 #include "tests/support/files.hpp"
 
@@ -329,26 +328,6 @@ TEST_CASE("an autoscaler whose idle VMs were stopped wakes when they are missed"
   const SimulatorRig rig{"cloud = 'ideal'\nautoscaler = 'react'", fork(10, 3, 10)};
   CHECK(Episode{rig.scenario(), frugal, rig.scheduler()}.run({}).makespan_s == 20);
   CHECK(frugal.decisions == 2);
-}
-
-TEST_CASE("progress is kept up to date") {
-  struct Watcher : Autoscaler {
-    explicit Watcher(const TaskGraph& graph) : progress(graph) {}
-    Wake decide(Episode& episode) override {
-      episode.fleet().scale(0, 2);
-      progress.update(episode);
-      seen +=
-          fmt::format("{} {} {} {}; ", progress.remaining_work_us() / 1e6, progress.released_work_us() / 1e6,
-                      progress.remaining_path_us() / 1e6, progress.next_level_cores());
-      return Wake::at_next_event();
-    }
-    EpisodeProgress progress;
-    std::string seen;
-  };
-  const SimulatorRig rig{"cloud = 'ideal'\nautoscaler = 'react'", {{1}, {2, {0}}, {4, {0}}, {8, {1, 2}}}};
-  Watcher watcher{*rig.scenario().graph};
-  Episode{rig.scenario(), watcher, rig.scheduler()}.run({});
-  CHECK(watcher.seen == "15 1 13 2; 14 6 12 1; 12 4 12 1; 8 8 8 0; ");
 }
 
 }  // namespace

@@ -24,11 +24,19 @@ struct ReplayFormat {
   bool is_plan;  ///< A failed episode has no whole plan to give.
 };
 
+std::string replay_html(const Replay& replay) {
+  constexpr std::size_t max_bars = 100'000;  // A browser cannot show more.
+  if (replay.trace.attempts.size() > max_bars) {
+    throw InputError(fmt::format(
+        "a page can draw {} tries of tasks, and this episode has {}; use --format text, csv or json",
+        count_text(max_bars), count_text(replay.trace.attempts.size())));
+  }
+  return replay_page(replay_json(replay));
+}
+
 constexpr std::array formats{
-    ReplayFormat{"text", replay_text, false},
-    ReplayFormat{"html", [](const Replay& replay) { return replay_page(replay_json(replay)); }, false},
-    ReplayFormat{"csv", replay_csv, true},
-    ReplayFormat{"json", replay_json, false},
+    ReplayFormat{"text", replay_text, false},   ReplayFormat{"html", replay_html, false},
+    ReplayFormat{"csv", replay_csv, true},      ReplayFormat{"json", replay_json, false},
     ReplayFormat{"trace", replay_trace, false},
 };
 

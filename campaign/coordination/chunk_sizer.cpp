@@ -25,14 +25,6 @@ void ChunkSizer::count(const Lease& lease, Duration now, double sign) {
   running_work_ = std::max(running_work_ + sign * std::clamp(left_s, 0.0, samples_s) * speed, 0.0);
 }
 
-void ChunkSizer::recount(Duration now) {
-  running_work_ = 0;
-  for (const Node& node : fleet_.nodes()) {
-    if (!node.usable(now)) continue;
-    for (const Lease* lease : node.running) count(*lease, now);
-  }
-}
-
 double ChunkSizer::time_left_s(const Node& node, const Account& account, Duration now) const {
   Duration left = node.wall_time_end ? *node.wall_time_end - now : Duration::max();
   if (account.job.has_deadline()) left = std::min(left, deadlines_.time_left(account, now));

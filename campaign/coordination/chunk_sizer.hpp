@@ -26,7 +26,7 @@ class ChunkSizer {
   double running_work() const { return running_work_; }
   /// Adds what is left of a lease to that or, with a `sign` of -1, takes it off.
   void count(const Lease& lease, Duration now, double sign = 1);
-  void recount(Duration now);
+  void restart_count() { running_work_ = 0; }
 
  private:
   double time_left_s(const Node& node, const Account& account, Duration now) const;
@@ -40,7 +40,7 @@ class ChunkSizer {
   const Fleet& fleet_;
   const Deadlines& deadlines_;
   Duration begun_at_{};
-  double running_work_ = 0;  ///< As of the last recount, and what was counted since.
+  double running_work_ = 0;  ///< Counted afresh at each sweep, and kept up in between.
 };
 
 }  // namespace troupe

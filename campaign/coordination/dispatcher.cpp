@@ -244,19 +244,16 @@ void Dispatcher::on_gone(Node& node, Duration now) {
 }
 
 void Dispatcher::call_off_bad_guesses(Duration now) {
-  std::vector<Chunk*> overdue;
-  for (const Node& node : fleet_.nodes()) {
-    for (const Lease* lease : node.running) {
-      Chunk* chunk = lease->chunk;
-      if (chunk->patience && lease == chunk->leases.front() && now - *lease->started_at > *chunk->patience)
-        overdue.push_back(chunk);
-    }
-  }
-  for (Chunk* chunk : overdue) {
+  std::erase_if(guesses_, [&](const auto& guess) {
+    const Lease* lease = leases_.find(guess.first, *guess.second);
+    if (!lease) return true;
+    Chunk& chunk = *lease->chunk;
+    if (now - lease->started_at.value_or(now) <= *chunk.patience) return false;
     reach(Probe::guess_refuted);
-    backlog_.measure(*chunk->account, [](CostModel& model) { model.refute_guess(); });
-    leases_.close(*chunk, now);
-  }
+    backlog_.measure(*chunk.account, [](CostModel& model) { model.refute_guess(); });
+    leases_.close(chunk, now);
+    return true;
+  });
 }
 
 void Dispatcher::on_tick(Duration now) {

@@ -89,6 +89,7 @@ class Dispatcher {
   Quorum quorum_;
   std::map<std::uint32_t, Node*> seats_;
   std::multimap<Duration, Account*> holds_;  ///< When each job on hold stops waiting for word.
+  std::map<AttemptId, Node*> guesses_;       ///< The attempts at chunks that have a `patience`.
   std::vector<Node*> to_fill_;
   /// The nodes that had a free slot when last seen, the fastest and nearest first.
   std::map<std::tuple<double, double, std::uint32_t>, Node*> idle_;

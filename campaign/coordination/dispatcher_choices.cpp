@@ -89,6 +89,7 @@ void Dispatcher::grant(Chunk& chunk, Node& node, Duration now) {
   }
   leases_.grant(chunk, node, now);
   sizer_.count(*chunk.leases.back(), now);
+  if (chunk.patience) guesses_[chunk.leases.back()->id] = &node;
 }
 
 void Dispatcher::fill(Node& node, bool with_spares, Duration now) {
@@ -142,10 +143,12 @@ void Dispatcher::fill_idle_nodes(Duration now) {
 // Speeds change, silent nodes speak again and chunks near their end, all without an event of their own.
 void Dispatcher::sweep(Duration now) {
   idle_.clear();
-  sizer_.recount(now);
+  sizer_.restart_count();
   for (Node& node : fleet_.nodes()) {
     node.idle = false;
-    if (node.usable(now)) note_if_idle(node);
+    if (!node.usable(now)) continue;
+    note_if_idle(node);
+    for (const Lease* lease : node.running) sizer_.count(*lease, now);
   }
   fill_idle_nodes(now);
   for (Node& node : fleet_.nodes()) fill(node, true, now);

@@ -1,7 +1,8 @@
 #include "campaign/episodes/sources.hpp"
 
 #include <algorithm>
-#include <mutex>
+
+#include "campaign/node/machine.hpp"
 
 namespace troupe {
 namespace {
@@ -10,21 +11,11 @@ constexpr std::string_view id_prefix = "file:";
 
 std::string id_of(const FileRef& file) { return std::string{id_prefix} + file.hash.hex(); }
 
-/// Keys name files by their content, so all experiments and slots of a process can share one object.
-std::shared_ptr<const void> made_once(const std::string& key,
-                                      const std::function<std::shared_ptr<const void>()>& make) {
-  struct Entry {
-    std::mutex mutex;
-    std::shared_ptr<const void> object;
-  };
-  static std::mutex mutex;
-  static std::map<std::string, Entry> entries;
-  std::unique_lock finding{mutex};
-  Entry& entry = entries[key];
-  finding.unlock();
-  const std::scoped_lock making{entry.mutex};
-  if (!entry.object) entry.object = make();
-  return entry.object;
+/// Ids name files by their content, so all experiments and slots of a process can share what is made from
+/// them.
+ObjectCache& process_cache() {
+  static ObjectCache cache{usable_memory_bytes() / 8};
+  return cache;
 }
 
 }  // namespace
@@ -39,9 +30,9 @@ std::string CampaignSources::add(const FileRef& file) {
   return files_.emplace(id_of(file), file).first->first;
 }
 
-std::shared_ptr<const void> CampaignSources::shared_object(const std::string& key, const MakeObject& make) {
-  // A cloud's key still holds paths here, and making it tells `identify` of its price histories.
-  return key.starts_with("cloud ") ? Sources::shared_object(key, make) : made_once(key, make);
+ObjectCache& CampaignSources::cache(Naming naming) {
+  // A path means something only here, where `identify` must also hear of it.
+  return naming == Naming::by_id ? process_cache() : Sources::cache(naming);
 }
 
 std::vector<FileRef> CampaignSources::files_in(std::string_view settings) const {
@@ -63,8 +54,6 @@ std::string RecipeSources::read(const std::string& id) {
 NodeSources::NodeSources(const Recipe& recipe, Workshop& workshop)
     : RecipeSources(recipe, [&workshop](const FileRef& input) { return workshop.read(input); }) {}
 
-std::shared_ptr<const void> NodeSources::shared_object(const std::string& key, const MakeObject& make) {
-  return made_once(key, make);
-}
+ObjectCache& NodeSources::cache(Naming /*naming*/) { return process_cache(); }
 
 }  // namespace troupe

@@ -29,7 +29,7 @@ class CampaignSources : public Sources {
   std::vector<FileRef> files_in(std::string_view settings) const;
 
  private:
-  std::shared_ptr<const void> shared_object(const std::string& key, const MakeObject& make) override;
+  ObjectCache& cache(Naming naming) override;
 
   Inputs* inputs_ = nullptr;
   std::unordered_map<std::string, FileRef> files_;
@@ -57,7 +57,7 @@ class NodeSources : public RecipeSources {
   NodeSources(const Recipe& recipe, Workshop& workshop);
 
  private:
-  std::shared_ptr<const void> shared_object(const std::string& key, const MakeObject& make) override;
+  ObjectCache& cache(Naming naming) override;
 };
 
 }  // namespace troupe

@@ -254,9 +254,14 @@ std::shared_ptr<const TrainedPolicy> open_policy(Fields& settings, std::string_v
   settings.record(key, id);
   const std::string bytes = sources.read(id);
   const auto parse = [&] { return read_policy(bytes, path); };
-  // Shared objects are kept for good, and a campaign may make any number of checkpoints.
-  return is_checkpoint(bytes) ? std::make_shared<const TrainedPolicy>(parse())
-                              : sources.shared<TrainedPolicy>("policy " + id, parse);
+  // A checkpoint serves one training's tests, so it is not worth keeping.
+  if (is_checkpoint(bytes)) return std::make_shared<const TrainedPolicy>(parse());
+  const auto size_of = [](const TrainedPolicy& policy) {
+    const QTable& table = policy.table;
+    return 4 * std::size_t{table.state_count()} +
+           sizeof(QEntry) * table.visited().size() * table.action_count();
+  };
+  return sources.shared("policy " + id, parse, size_of);
 }
 
 void require_layout(const MdpLayout& found, const MdpLayout& needed, const Fields& settings,

@@ -193,7 +193,10 @@ TypeId Cloud::type_named(std::string_view name, const Place& place) const {
 }
 
 std::shared_ptr<const Cloud> read_cloud(const Value& setting, Sources& sources) {
-  return sources.shared<Cloud>("cloud " + to_json(setting), [&] { return make_cloud(setting, sources); });
+  const auto size_of = [](const Cloud& cloud) { return 20'000 + 1000 * cloud.types.size(); };
+  return sources.shared(
+      "cloud " + to_json(setting), [&] { return make_cloud(setting, sources); }, size_of,
+      Sources::Naming::as_written);
 }
 
 }  // namespace troupe

@@ -32,6 +32,15 @@ std::optional<WorkflowSpec> read_spec(const Value& name) {
   }
 }
 
+std::size_t workflow_bytes(const Workflow& workflow) {
+  return 100 * workflow.tasks.size() + 50 * workflow.file_names.size() + 8 * workflow.children.items.size() +
+         sizeof(FileUse) * (workflow.inputs.items.size() + workflow.outputs.items.size());
+}
+
+std::size_t graph_bytes(const TaskGraph& graph) {
+  return 40 * graph.nodes.size() + (graph.parts.size() > 1 ? workflow_bytes(*graph.workflow) : 0);
+}
+
 NamedWorkflow open_workflow(const Value& name, Sources& sources) {
   if (name.is<Value::List>()) {
     throw InputError(name.place,
@@ -47,7 +56,7 @@ NamedWorkflow open_workflow(const Value& name, Sources& sources) {
       sources.warn(printable(name.text()) + ": " + warning);
     return workflow;
   };
-  return {id, sources.shared<Workflow>("workflow " + id, load), name.place};
+  return {id, sources.shared("workflow " + id, load, workflow_bytes), name.place};
 }
 
 /// The workflows that take turns to arrive, and how many arrive in all.
@@ -123,12 +132,15 @@ void read_graph(Fields& settings, Sources& sources, Scenario& scenario) {
 
   std::string key = fmt::format("{} {}", cast.count, default_runtime.value_or(never).count());
   for (const NamedWorkflow& named : cast.workflows) key += " " + named.id;
-  scenario.graph = sources.shared<TaskGraph>(
-      "graph " + key, [&] { return make_graph(cast, default_runtime, settings.place("arrivals")); });
-  if (scenario.cloud->moves_data()) {
-    scenario.bundles =
-        sources.shared<Bundles>("bundles " + key, [&] { return Bundles{*scenario.graph->workflow}; });
-  }
+  scenario.graph = sources.shared(
+      "graph " + key, [&] { return make_graph(cast, default_runtime, settings.place("arrivals")); },
+      graph_bytes);
+  if (!scenario.cloud->moves_data()) return;
+  scenario.bundles = sources.shared(
+      "bundles " + key, [&] { return Bundles{*scenario.graph->workflow}; },
+      [&](const Bundles& bundles) {
+        return bundles.all_uses().size_bytes() + 16 * scenario.graph->nodes.size();
+      });
 }
 
 void check_fit(const Scenario& scenario, const Fields& settings) {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <map>
+#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "sim/base/error.hpp"
+#include "sim/scenario/object_cache.hpp"
 
 namespace troupe {
 
@@ -22,24 +22,25 @@ class Sources {
   /// Tells the user about something odd that is no error.
   virtual void warn(const std::string& /*message*/) {}
 
-  /// Makes a costly read-only object once for each `key`. `make` must not call `shared`.
-  template <class Type, class Make>
-  std::shared_ptr<const Type> shared(const std::string& key, Make make) {
-    return std::static_pointer_cast<const Type>(
-        shared_object(key, [&]() -> std::shared_ptr<const void> { return std::make_shared<Type>(make()); }));
+  /// How a key names files.
+  enum class Naming : std::uint8_t { by_id, as_written };
+
+  /// A costly read-only object, made only if the cache lacks `key`. `size_of` guesses the bytes that it
+  /// takes.
+  template <class Make, class SizeOf>
+  auto shared(const std::string& key, Make make, SizeOf size_of, Naming naming = Naming::by_id) {
+    using Type = decltype(make());
+    return std::static_pointer_cast<const Type>(cache(naming).find_or_make(key, [&] {
+      const auto object = std::make_shared<const Type>(make());
+      return ObjectCache::Object{object, size_of(*object)};
+    }));
   }
 
  protected:
-  using MakeObject = std::function<std::shared_ptr<const void>()>;
-
-  virtual std::shared_ptr<const void> shared_object(const std::string& key, const MakeObject& make) {
-    std::shared_ptr<const void>& object = objects_[key];
-    if (!object) object = make();
-    return object;
-  }
+  virtual ObjectCache& cache(Naming /*naming*/) { return own_cache_; }
 
  private:
-  std::map<std::string, std::shared_ptr<const void>> objects_;
+  ObjectCache own_cache_;
 };
 
 }  // namespace troupe

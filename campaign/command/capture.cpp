@@ -5,9 +5,9 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 
-#include "campaign/command/loose_json.hpp"
 #include "sim/base/text.hpp"
 #include "sim/settings/value.hpp"
 
@@ -21,27 +21,30 @@ std::string_view last_bytes(std::string_view text, std::size_t count) {
   return text.substr(text.size() - std::min(count, text.size()));
 }
 
-/// Whether a line opens an object whose members follow on indented lines, as `jq` prints them.
-bool opens_block(std::string_view text) { return text.starts_with("{\n") || text.starts_with("{\r\n"); }
-
-/// Whether text that is no JSON was surely meant as a row: it starts with a brace and a key in quotes.
-bool starts_like_a_row(std::string_view text) {
-  text = trim(text.substr(1));
-  if (!text.starts_with('"') && !text.starts_with('\'')) return false;
-  const std::size_t key_end = text.find(text[0], 1);
-  return key_end != std::string_view::npos && trim(text.substr(key_end + 1)).starts_with(':');
-}
-
-/// Keeps the text among the results, where its absence would be missed.
-std::string unreadable_row(Range samples, std::string_view text) {
-  static std::atomic_flag has_warned;
-  if (!has_warned.test_and_set()) {
-    spdlog::warn(
-        "sample {} printed a row that is not JSON; it and any like it are kept as text, in the column "
-        "'unreadable_row': {}",
-        samples.first, printable(text.substr(0, 200)));
+/// Programs print numbers that JSON lacks. NaN and infinities become null; .5, 5. and +5 become what they
+/// mean.
+std::string with_json_numbers(std::string_view line) {
+  constexpr std::array<std::string_view, 3> words{"nan", "inf", "infinity"};
+  std::string repaired;
+  while (!line.empty()) {
+    std::size_t length = 1;
+    if (line[0] == '"') {
+      while (length < line.size() && line[length] != '"') length += line[length] == '\\' ? 2 : 1;
+      ++length;
+    } else {
+      length = std::max<std::size_t>(1, line.find_first_of("\"{}[]:, \t"));
+    }
+    const std::string_view token = line.substr(0, length);
+    const std::string_view word = token.substr(token[0] == '-' || token[0] == '+' ? 1 : 0);
+    const auto is_word = [&](std::string_view known) { return equal_ignoring_case(known, word); };
+    const auto number =
+        token[0] == '+' || token.find('.') != std::string_view::npos ? parse_number(token) : std::nullopt;
+    repaired += std::ranges::any_of(words, is_word) ? "null"
+                : number                            ? fmt::format("{}", *number)
+                                                    : std::string{token};
+    line.remove_prefix(token.size());
   }
-  return to_json(Value::Table{{"unreadable_row", text}});
+  return repaired;
 }
 
 }  // namespace
@@ -79,8 +82,6 @@ void Capture::on_output(std::string_view bytes) {
     const std::string_view piece =
         bytes.substr(0, line_end == std::string_view::npos ? line_end : line_end + 1);
     bytes.remove_prefix(piece.size());
-    // Only a block outlasts its line, and only while indented lines follow.
-    if (line_.ends_with('\n') && piece.find_first_of(" \t}") != 0) end_line();
     if (line_is_log_) {
       output_.add(piece);
     } else {
@@ -93,33 +94,33 @@ void Capture::on_output(std::string_view bytes) {
       if (line_is_log_) output_.add(line_);
       if (line_is_log_) line_.clear();
     }
-    const auto block_goes_on = [&] {
-      return opens_block(line_) && line_[line_.rfind('\n', line_.size() - 2) + 1] != '}';
-    };
-    if (piece.ends_with('\n') && !block_goes_on()) end_line();
+    if (piece.ends_with('\n')) end_line();
   }
 }
 
 void Capture::end_line() {
-  if (!trim(line_).starts_with('{') || !take_row()) output_.add(line_);
+  if (!line_.empty() && !take_row()) {
+    output_.add(line_);
+    static std::atomic_flag has_warned;
+    if (line_.find(':') != std::string::npos && !has_warned.test_and_set()) {
+      spdlog::warn(
+          "sample {} printed a line that is not a JSON object, so it and any like it are logs, not rows: {}",
+          samples_.first, printable(trim(line_).substr(0, 200)));
+    }
+  }
   line_.clear();
   line_is_log_ = false;
 }
 
 bool Capture::take_row() {
   Record row{samples_, Record::Kind::row, std::string{trim(line_)}};
+  if (!row.text.ends_with('}')) return false;
   simdjson::dom::parser parser;
   simdjson::dom::object object;
-  const auto parses = [&] {
-    return !parser.allocate(row.text.size(), max_nesting) && !parser.parse(row.text).get(object);
-  };
-  if (!parses()) {
-    row.text = respelt_as_json(row.text);
-    if (!parses()) {
-      if (!starts_like_a_row(trim(line_))) return false;
-      row.text = unreadable_row(samples_, trim(line_));
-      if (!parses()) return false;
-    }
+  if (parser.allocate(row.text.size(), max_nesting)) return false;
+  if (parser.parse(row.text).get(object)) {
+    row.text = with_json_numbers(row.text);
+    if (parser.parse(row.text).get(object)) return false;
   }
   if (std::uint64_t sample = 0;
       !object["sample"].get(sample) && sample >= samples_.first && sample < samples_.end) {

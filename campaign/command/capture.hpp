@@ -55,7 +55,7 @@ class Capture final : public OutputSink {
   Range samples_;
   CappedLog output_;
   CappedLog error_;
-  std::string line_;  ///< The current line or indented block so far, while it may still be a row.
+  std::string line_;  ///< The current line so far, while it may still be a row.
   bool line_is_log_ = false;
   std::vector<Record> rows_;
   std::size_t row_bytes_ = 0;

@@ -74,15 +74,6 @@ TEST_CASE("rows are told from other output wherever the pipe cuts it") {
   CHECK(records[4].text == R"({"sample": 12, "nan": null, "y": [null,null], "t": "a \" inf"})");
 }
 
-TEST_CASE("an object on indented lines is a row, and a block that breaks off is not") {
-  const std::vector<Record> records =
-      captured("{\n  \"a\": {\n    \"b\": 1\n  }\n}\n{\n  int x;\n{\"c\": 2}\n", GENERATE(1, 3, 1000));
-  REQUIRE(records.size() == 3);
-  CHECK(records[0].text == "{\n  int x;\n");
-  CHECK(records[1].text == "{\n  \"a\": {\n    \"b\": 1\n  }\n}");
-  CHECK(records[2].text == R"({"c": 2})");
-}
-
 TEST_CASE("a long log keeps its start and its end") {
   const std::size_t piece = GENERATE(1, 3, 100'000);
   CHECK(captured("abcdefgh", piece, 8)[0].text == "abcdefgh");

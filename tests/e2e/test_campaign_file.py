@@ -154,7 +154,7 @@ params = { x = 2.0, list = [1.0, 2] }
 sweep.from_csv = "points.csv"
 """), "--out", "run")
     assert [(row["got"], row["a"], row["b"], row["c"]) for row in troupe.rows("run")] == [
-        (f"{version} 12E3 2.0 [1.0,2]", "0.5", "-5.0", "5") for version in ("1.10", "1.1")]
+        (f"{version} 12E3 2.0 [1.0,2]", "0.5", "-5", "5") for version in ("1.10", "1.1")]
 
 
 def test_a_changed_file_among_many_inputs_is_named_and_the_campaign_file_is_not_one(troupe):

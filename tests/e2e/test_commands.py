@@ -150,23 +150,13 @@ def test_rows_that_name_their_sample_do_not_depend_on_chunks(troupe):
     assert [row["sample"] for row in troupe.rows("fixed")] == [str(sample) for sample in range(300)]
 
 
-def test_rows_as_programs_print_them_are_read_and_the_rest_are_kept_as_text(troupe):
-    troupe.write("lines", """
-        {'x': 1.5, 'ok': True, 'none': None, 'pair': (1, 2), 'text': 'it\\'s "so"\\xe9', 'np': np.float64(2.0)}
-        {"x": NaN, "list": [1, 2,],}
-        { x: 3 }
-        {
-          "x": 4
-        }
-        {"x": *****}
-        {INFO: starting up}
-        """)
+def test_only_json_objects_are_rows_and_lookalikes_get_a_warning(troupe):
+    others = "{'load': 0.5}\n{\"x\": *****}\n{INFO: starting up}\n"
+    (troupe.folder / "lines").write_text(others + '{"x": NaN, "y": .5}\n')
     campaign(troupe, 'command = ["cat"]\nstdin = "lines"')
-    assert "unreadable_row" in troupe("run", "c.toml", "--out", "run").stderr
-    assert json_rows(troupe) == [{"experiment": "e0", "sample": 0, **row} for row in (
-        {"x": 1.5, "ok": True, "none": None, "pair": [1, 2], "text": 'it\'s "so"é', "np": 2.0},
-        {"x": None, "list": [1, 2]}, {"x": 3}, {"x": 4}, {"unreadable_row": '{"x": *****}'})]
-    assert troupe("logs", "run", "--raw").stdout == "{INFO: starting up}\n"
+    assert "not a JSON object" in troupe("run", "c.toml", "--out", "run").stderr
+    assert json_rows(troupe) == [{"experiment": "e0", "sample": 0, "x": None, "y": 0.5}]
+    assert troupe("logs", "run", "--raw").stdout == others
 
 
 def test_printed_keys_never_meet_in_one_column(troupe):

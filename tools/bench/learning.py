@@ -63,7 +63,7 @@ def autoscaling(files: Sequence[str], cloud: str, scheduler: str = "fcfs") -> Ta
         "others": tuned(f"{{ name = ['plan', 'token'], {types}, interval = [30, 60, 120] }}",
                         "{ name = 'scaling-first', budget = [1, 2, 4, 8, 16, 32, 64, 128, 256] }"),
         "gari": "kind = 'train'\nmdp = 'gari'\nepisodes = 500\nrepetitions = 10",
-        "fleet": TRAIN,
+        "fleet": f"{TRAIN}\nrepetitions = 5",
     }
     yield ["Workflow", "Best `fixed` or `react`", "Best other heuristic", "`gari`", "`fleet`",
            "Against `fixed` or `react`", "Against all"]
@@ -100,7 +100,7 @@ def streams() -> Table:
     """Objective on `tiered` after the same episodes"""
     yield ["Workflow", "1 stream", "16 streams", "Change"]
     for name in DAX:
-        found = means({f"s{count}": f"{TRAIN}\nstreams = {count}" for count in (1, 16)},
+        found = means({f"s{count}": f"{TRAIN}\nrepetitions = 5\nstreams = {count}" for count in (1, 16)},
                       f"workflow = '{corpus_file(name)}'\ncloud = 'tiered'\nruntime_scale = 10")
         yield [title_of(name), f"{found['s1']:.3f}", f"{found['s16']:.3f}", change(found["s16"], found["s1"])]
 

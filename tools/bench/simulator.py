@@ -6,11 +6,12 @@ Prints Markdown tables. The comparisons with SimGrid need build/simgrid_peer and
 import json
 import subprocess
 from collections.abc import Callable
+from statistics import median
 
 from rig import BINARY, CORPUS, Rig, Table, Usage, main
 
 PEER = BINARY.with_name("simgrid_peer")
-ROUNDS = 5  # The best counts, for Troupe and SimGrid alike.
+TURNS = 7  # Two things that are compared run in turns, so that both meet the same machine. Medians count.
 
 FILES = ["Montage_100", "CyberShake_100", "Epigenomics_100", "Inspiral_100", "Sipht_100",
          "Montage_1000", "CyberShake_1000", "Epigenomics_997", "Inspiral_1000"]
@@ -69,11 +70,12 @@ def beside_simgrid(ours: Callable[[str], float], peers: dict[str, list[str]]) ->
     yield ["Workflow", "Troupe, ns per task", *(heading for title in peers for heading in (title, "Ratio"))]
     for name in FILES:
         path = f"{CORPUS}/dax/{name}.xml"
-        # In turns, so that all meet the same machine.
-        turns = [[ours(path), *(simgrid_ns(path, options) for options in peers.values())]
-                 for _ in range(ROUNDS)]
-        ours_ns, *theirs = (float(min(column)) for column in zip(*turns))
-        yield [name, f"{ours_ns:.1f}", *(cell for ns in theirs for cell in (f"{ns:,.0f}", f"{ns / ours_ns:.0f}×"))]
+        turns = [[ours(path), *(simgrid_ns(path, options) for options in peers.values())] for _ in range(TURNS)]
+        row = [name, f"{median(turn[0] for turn in turns):.1f}"]
+        for peer in range(1, len(peers) + 1):
+            row += [f"{median(turn[peer] for turn in turns):,.0f}",
+                    f"{median(turn[peer] / turn[0] for turn in turns):.0f}×"]
+        yield row
 
 
 def compute() -> Table:
@@ -101,16 +103,20 @@ def growth() -> Table:
         policies[name] = f"autoscaler = {{ name = 'fixed', {one_type}, vms = 16 }}\nscheduler = '{name}'"
 
     def cost_ns(family: str, tasks: int, policy: str) -> float:
-        samples = 2_000_000 // tasks
-        loading_s, whole_s = (min(simulate(f"{family}:{tasks}", f"cloud = 'ec2'\n{policy}", count).cpu_s
-                                  for _ in range(ROUNDS)) for count in (1, 1 + samples))
+        samples = 1_500_000 // tasks
+        loading_s, whole_s = (simulate(f"{family}:{tasks}", f"cloud = 'ec2'\n{policy}", count).cpu_s
+                              for count in (1, 1 + samples))
         return (whole_s - loading_s) * 1e9 / (samples * tasks)
+
+    def growth_of(family: str, policy: str) -> tuple[float, float, float]:
+        turns = [(cost_ns(family, 1000, policy), cost_ns(family, 10_000, policy)) for _ in range(TURNS)]
+        small, large = (median(column) for column in zip(*turns))
+        return median(turn[1] / turn[0] for turn in turns), small, large
 
     yield ["Policy", "Family", "ns per task at 1,000", "At 10,000", "Growth"]
     for name, policy in policies.items():
-        costs = {family: (cost_ns(family, 1000, policy), cost_ns(family, 10_000, policy)) for family in FAMILIES}
-        family, (small, large) = max(costs.items(), key=lambda item: item[1][1] / item[1][0])
-        yield [f"`{name}`", family, f"{small:.0f}", f"{large:.0f}", f"{large / small:.2f}×"]
+        (ratio, small, large), family = max((growth_of(family, policy), family) for family in FAMILIES)
+        yield [f"`{name}`", family, f"{small:.0f}", f"{large:.0f}", f"{ratio:.2f}×"]
 
 
 def size() -> Table:

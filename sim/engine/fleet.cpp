@@ -114,8 +114,7 @@ void VmFleet::mark_unsettled(TypeId type) {
       const VmId id =
           sole_vacancy_ == no_vm ? lists_.newest(pool.lists + pool.cores) : emptiest_vm(pool, pool.cores);
       if (id == no_vm) break;
-      const VmId booting = booting_cores_ > 0 ? lists_.newest(pool.booting) : no_vm;
-      stop(booting == no_vm ? id : booting);
+      stop(id);
       set_target(pool, std::min(pool.target, pool.count));
       if (idle_cores_ == 0) return;
     }

@@ -118,13 +118,20 @@ void Agent::learn_backwards(float future) {
     QEntry* row = own_.edit(move.state, *shared_);
     QEntry& entry = row[move.action];
     const float target = move.is_fallback || rule_->caution == 0 ? earned : earned - toll(entry.visits);
+    future = move.worth == unknown_value ? earned
+                                         : move.worth + lambda * (refunded(earned, move, entry) - move.worth);
     rule_->apply(entry, target);
     Lead& lead = leads_[move.state];
     if (move.action != lead.action) lead.rival_value = std::max(lead.rival_value, entry.value);
     if (lead.rival_value >= row[lead.action].value) lead.among = 0;
     updates_.push_back({move.state, move.action, target});
-    future = move.worth == unknown_value ? earned : move.worth + lambda * (earned - move.worth);
   }
+}
+
+float Agent::refunded(float earned, const Move& move, const QEntry& entry) const {
+  if (!rule_->refund || entry.value >= move.worth) return earned;
+  if (entry.visits < 3) return move.worth;  // Its cost is not known yet, so the return says nothing.
+  return earned + (move.worth - entry.value - (move.is_fallback ? 0 : 2 * toll(entry.visits)));
 }
 
 float Agent::toll(std::uint32_t visits) const {

@@ -59,6 +59,8 @@ class Agent {
   ActionId explore_from(const QEntry* row, ActionSet allowed, std::uint32_t decision) const;
   /// Updates the pending moves by their λ-returns. `future` is the worth of the state after the last.
   void learn_backwards(float future);
+  /// What the move would have earned by its state's best action.
+  float refunded(float earned, const Move& move, const QEntry& entry) const;
   float toll(std::uint32_t visits) const;
 
   const QTable* shared_ = nullptr;

@@ -48,6 +48,7 @@ class FleetMdp final : public ScalingMdp {
     agent.begin(episode.luck());
     tracker_.reset();
     is_first_ = true;
+    habit_ = no_action;
     spent_ = 0;
   }
 
@@ -77,9 +78,14 @@ class FleetMdp final : public ScalingMdp {
   /// What belongs to one of the keeper's types.
   struct Pool {
     ActionId follow = 0;
+    ActionId top_up = 0;
     ActionSet keep = 0;
     double rough_objective = unlimited;  ///< With unlimited VMs of this type alone.
   };
+
+  Pool& pool_of(TypeId type) {
+    return pools_[std::ranges::find(keeper_.types(), type) - keeper_.types().begin()];
+  }
 
   void name_states() {
     StateFeature stage{"stage"};
@@ -102,10 +108,11 @@ class FleetMdp final : public ScalingMdp {
       return;
     }
     if (!scenario_.holds_every_task(order.type)) return;
-    Pool& pool = pools_[std::ranges::find(keeper_.types(), order.type) - keeper_.types().begin()];
+    Pool& pool = pool_of(order.type);
     (order.kind == Kind::keep      ? pool.keep
      : order.kind == Kind::prepare ? preparing_
                                    : renting_) |= action_bit(action);
+    if (order.kind == Kind::top_up) pool.top_up = action;
     if (order.kind != Kind::follow) return;
     const VmType& type = scenario_.cloud->types[order.type];
     const double seconds_per_us = scenario_.slowness(order.type) / 1e6;
@@ -131,11 +138,24 @@ class FleetMdp final : public ScalingMdp {
         agent.is_learning() ? scenario_.objective(to_seconds(episode.now()), episode.cost_usd()) : 0;
     const ActionId action = agent.choose(situation, spent_ - spent);
     spent_ = spent;
+    follow_up(action);
     keeper_.give(orders_[action], tracker_.coming_cores(), episode);
     if (episode.is_traced()) episode.note(describe(situation.state, action));
   }
 
-  /// Where nothing has been learned, the fleet follows the demand with the type that does most of its work.
+  /// A new action is judged by what follows it, so the next state's fallback must not undo it.
+  void follow_up(ActionId action) {
+    const FleetOrder& order = orders_[action];
+    if (order.tracks_demand() || order.kind == Kind::only) {
+      habit_ = action;
+    } else if (order.kind == Kind::keep) {
+      habit_ = no_action;
+    } else if (order.kind >= Kind::add && habit_ != no_action && orders_[habit_].kind == Kind::follow) {
+      habit_ = pool_of(orders_[habit_].type).top_up;
+    }
+  }
+
+  /// Without a habit, the fallback follows the demand with the type that does most of the fleet's work.
   Situation observe(const Episode& episode, Cause cause) const {
     const std::int64_t all_cores = episode.fleet().target_cores();
     Situation situation{.allowed = renting_, .fallback = first_action_};
@@ -153,6 +173,7 @@ class FleetMdp final : public ScalingMdp {
       main_type = index + 1;
       situation.fallback = pools_[index].follow;
     }
+    if (habit_ != no_action) situation.fallback = habit_;
     StateId state = tracker_.stage() * demand_classes + demand_class(episode.demand());
     state = state * static_cast<StateId>(pools_.size() + 1) + main_type;
     state = state * supply_classes + supply_class(all_cores, episode.demand());
@@ -172,7 +193,8 @@ class FleetMdp final : public ScalingMdp {
 
   StageTracker tracker_;  ///< Made in the first episode, as checking a campaign does not need it.
   bool is_first_ = true;
-  std::int64_t surge_ = 0;  ///< About twice the lowest demand since the last decision.
+  ActionId habit_ = no_action;  ///< The order to go on with, where nothing has been learned.
+  std::int64_t surge_ = 0;      ///< About twice the lowest demand since the last decision.
   Duration first_boot_ = never;
   double spent_ = 0;  ///< The objective's growth until the last decision.
 };
@@ -188,11 +210,12 @@ extern constexpr MdpKind fleet_mdp{.name = "fleet",
                                    .defaults = {.rule = {.lambda = 1,
                                                          .step = 0.01,
                                                          .average = true,
-                                                         .epsilon = 0.3,
+                                                         .epsilon = 0.4,
                                                          .decay = LearningRule::Decay::exponential,
                                                          .final_epsilon = 0.02,
                                                          .candidates = 3,
-                                                         .caution = 0.03},
+                                                         .caution = 0.01,
+                                                         .refund = true},
                                                 .streams = 16,
                                                 .batch = 16,
                                                 .validates = true},

@@ -36,6 +36,7 @@ LearningRule read_learning_rule(Fields& experiment, const LearningRule& defaults
   if (has_final) settings.record("final_epsilon", rule.final_epsilon);
   rule.candidates = static_cast<std::uint32_t>(settings.integer("candidates", defaults.candidates, {1, 64}));
   rule.caution = settings.number("caution", defaults.caution, {0, 1e6});
+  rule.refund = settings.flag("refund", defaults.refund);
 
   if (rule.step == 0 && !rule.average) settings.refuse("step", "with a 'step' of 0 nothing is learned");
   if (has_final && rule.decay == Decay::none)

@@ -32,6 +32,8 @@ struct LearningRule {
   std::uint32_t candidates = 1;  ///< An exploring move is the best of so many random ones.
   /// Lowers the n-th return of any action but the fallback by this over √n, so that it must prove itself.
   double caution = 0;
+  /// Whether what an exploring move is known to cost is given back to the moves before it.
+  bool refund = false;
 
   /// `progress` runs from 0 at a training's first episode to 1 at its last.
   double epsilon_at(double progress) const;

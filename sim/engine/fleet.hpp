@@ -46,7 +46,6 @@ class VmFleet {
     if (pools_[type].target != vms) retarget(type, vms);
   }
   /// Stops the VMs that are up and run nothing, down to each type's reserve, and lowers the targets to match.
-  ///
   void stop_idle();
   /// A type's reserve is 0 at first.
   void reserve(TypeId type, std::uint32_t vms) { pools_[type].reserve = vms; }

@@ -8,7 +8,7 @@
 
 namespace troupe {
 
-struct Bundles;
+class Bundles;
 class Fields;
 
 /// All that an episode needs besides its policies and its luck. It never changes, and copies are cheap.

@@ -3,6 +3,8 @@
 #include <catch2/catch.hpp>
 #include <fmt/core.h>
 
+#include <set>
+
 #include "policies/learning/training_setup.hpp"
 #include "tests/policies/simulator_rig.hpp"
 
@@ -81,6 +83,49 @@ TEST_CASE("a return mixes rewards and estimates by lambda") {
   CHECK(table.row(2)[0].value == 4);
 }
 
+TEST_CASE("a refund spares earlier moves the known cost of an exploring one") {
+  // In state 1, action 0 is thought to be worth 3 less than action 1. This time it earns 6, and action 1
+  // earns 9.
+  const bool refund = GENERATE(false, true);
+  QTable table{2, 2, unknown_value};
+  table.edit(1)[0] = {5, 10};
+  table.edit(1)[1] = {8, 10};
+  const LearningRule rule{.lambda = 1, .refund = refund};
+  Agent agent;
+  std::set<float> returns;
+  for (std::uint64_t episode = 0; episode < 20; ++episode) {
+    agent.follow(table);
+    agent.explore(rule, 1);
+    agent.begin(luck_of(episode));
+    agent.choose({0, 1}, 0);
+    agent.end(agent.choose({1, 3}, 0) == 0 ? 6 : 9);
+    returns.insert(agent.updates().back().target);
+  }
+  CHECK(returns == (refund ? std::set{9.0F} : std::set{6.0F, 9.0F}));
+}
+
+TEST_CASE("an agent's choice follows each change of the lead") {
+  const LearningRule rule{.step = 0.5};
+  QTable table{1, 5, 0};
+  QTable expected = table;
+  Agent agent;
+  agent.follow(table);
+  for (std::uint32_t episode = 0; episode < 2000; ++episode) {
+    const bool explores = episode % 2 == 0;
+    const ActionSet allowed = episode % 7 == 0 ? 0b01101 : 0b11111;
+    agent.explore(rule, explores ? 1 : 0);
+    agent.begin(luck_of(episode));
+    const ActionId action = agent.choose({0, allowed}, 0);
+    REQUIRE((allowed & action_bit(action)) != 0);
+    for (ActionId other = 0; other < 5 && !explores; ++other) {
+      if (allowed & action_bit(other)) REQUIRE(expected.row(0)[action].value >= expected.row(0)[other].value);
+    }
+    const auto reward = static_cast<float>(Draws{1}(episode).below(4));
+    agent.end(reward);
+    rule.apply(expected.edit(0)[action], reward);
+  }
+}
+
 TEST_CASE("on the cliff walk Q-learning finds the edge, and SARSA a safer path") {
   // Sutton and Barto's example 6.6: 4 rows of 12, from one bottom corner to the other.
   const auto walk = [](Agent& agent, std::uint64_t number) {
@@ -130,7 +175,7 @@ TEST_CASE("the step averages until it reaches its floor, and epsilon keeps to it
 }
 
 TEST_CASE("the rewards of fleet add up to minus the objective") {
-  TrainingRig rig{"cloud = 'tiered'\nlearner = { name = 'sarsa', caution = 0 }",
+  TrainingRig rig{"cloud = 'tiered'\nlearner = { name = 'sarsa', caution = 0, refund = false }",
                   {{300}, {200, {0}}, {90, {0}}, {50, {1, 2}}}};
   for (std::uint64_t number = 0; number < 50; ++number) {
     const Outcome outcome = rig.play(number, 0.5);
@@ -145,6 +190,16 @@ TEST_CASE("an untrained fleet follows the demand, and keeps its VMs for a level 
   const Outcome outcome = TrainingRig{"cloud = { name = 'ideal', boot_time = 60 }", tasks}.play(0, 0);
   CHECK(outcome.makespan_s == 60 + 1000 + 10 + 1000);
   CHECK(outcome.vms_launched == 4);
+}
+
+TEST_CASE("where fleet has learned nothing, it goes on with its last order") {
+  TrainingRig rig{"cloud = { name = 'ideal', boot_time = 60 }", std::vector<TestTask>(64, {10})};
+  CHECK(rig.play(0, 0).vms_launched == 64);
+  const StateId first_state = rig.agent().updates().back().state;
+  const std::vector<std::string>& actions = rig.setup->mdp->layout.actions;
+  rig.table.edit(first_state)[std::ranges::find(actions, "only vm x0.125") - actions.begin()] = {0, 1};
+  rig.agent().follow(rig.table);
+  CHECK(rig.episode->run(luck_of(0)).vms_launched == 8);
 }
 
 TEST_CASE("gari has the published states and rewards") {

@@ -17,7 +17,7 @@ DAX = [f"dax/{name}_100.xml" for name in ("Montage", "CyberShake", "Inspiral", "
 # No setting was chosen by its result on these.
 WFCOMMONS = [f"wfformat/1.5/{name}-001.json" for name in (
     "1000genome-chameleon-2ch-100k", "blast-chameleon-small", "cycles-chameleon-1l-1c-9p",
-    "seismology-chameleon-100p", "soykb-chameleon-10fastq-10ch")]
+    "srasearch-chameleon-10a", "soykb-chameleon-10fastq-10ch")]
 TYPES = {"tiered": ["small", "medium", "large"],
          "ec2": ["t3.medium", "c6i.large", "c6i.2xlarge", "m6i.large", "m6i.4xlarge"]}
 TRAIN = "kind = 'train'\nepisodes = 200_000"

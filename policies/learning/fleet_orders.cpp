@@ -121,9 +121,10 @@ void FleetKeeper::top_up(Episode& episode) const {
 
 void FleetKeeper::share_out_reserve(VmFleet& fleet) const {
   std::int64_t left = reserve_cores_;
-  for (auto type = types_.rbegin(); type != types_.rend(); ++type) {
-    fleet.reserve(*type, left > 1 ? vms_for(static_cast<double>(left), offers_[*type]) : left == 1);
-    left -= cores(fleet, *type);
+  for (std::size_t index = types_.size(); index-- > 0;) {
+    const TypeId type = types_[index];
+    fleet.reserve(type, left > 1 ? vms_for(static_cast<double>(left), offers_[type]) : left == 1);
+    left -= cores(fleet, type);
   }
 }
 

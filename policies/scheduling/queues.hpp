@@ -62,7 +62,8 @@ class PriorityQueue {
       best_ = lowest(best_ >> 6, low);
       return;
     }
-    if ((middle_[best_ >> 12] ^= bit(best_ >> 6)) == 0) top_[best_ >> 18] ^= bit(best_ >> 12);
+    middle_[best_ >> 12] ^= bit(best_ >> 6);
+    if (middle_[best_ >> 12] == 0) top_[best_ >> 18] ^= bit(best_ >> 12);
     best_ = empty() ? none() : find_best();
   }
 

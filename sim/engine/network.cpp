@@ -25,6 +25,7 @@ void Network::reset() {
 
 void Network::drop_flows(VmId vm, Duration now) {
   if (!is_fetching(vm)) return;
+  enlist_lone_flow();
   advance(now);
   leave_lane(links_[vm]);
   links_[vm].marks.clear();

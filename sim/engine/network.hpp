@@ -28,7 +28,9 @@ class Network {
 
   /// Whether flows into this type take no time, and so must not be added.
   bool is_instant(TypeId type) const { return first_lanes_[type] == nullptr; }
-  bool is_fetching(VmId vm) const { return vm < link_count_ && links_[vm].flows > 0; }
+  bool is_fetching(VmId vm) const {
+    return vm == lone_.vm || (busy_ && vm < link_count_ && links_[vm].flows > 0);
+  }
   /// Whether the VM's odometer is known to have passed `mark`.
   bool has_passed(VmId vm, double mark) const { return mark <= links_[vm].passed; }
 
@@ -36,7 +38,10 @@ class Network {
   /// reached both that and `awaited`, which is 0 or the end of another flow into the VM.
   double add_flow(VmId vm, TypeId type, Duration now, double bytes, TaskId task, double awaited);
   /// Reports `task` at the end of a flow into the VM.
-  void add_watch(VmId vm, double awaited, TaskId task) { links_[vm].add({awaited, task, false}); }
+  void add_watch(VmId vm, double awaited, TaskId task) {
+    enlist_lone_flow();
+    links_[vm].add({awaited, task, false});
+  }
   void drop_flows(VmId vm, Duration now);
 
   /// When the next flow ends. Call it after an instant's changes, before time moves on.
@@ -47,6 +52,12 @@ class Network {
   /// Moves on to `next_end` and ends that flow. Calls `report` for each task that waited for it.
   template <class Report>
   void end_next_flow(Report report) {
+    if (lone_.vm != no_vm) {
+      Link& link = links_[std::exchange(lone_.vm, no_vm)];
+      link.offset = link.passed = lone_.end;
+      next_end_ = never;
+      return report(lone_.task);
+    }
     advance(next_end_);
     Link& link = links_[next_vm_];
     leave_lane(link);
@@ -96,8 +107,16 @@ class Network {
     Tournament::Slot slot = 0;
   };
 
+  /// Many flows start and end while no other runs. Such a one joins a lane only if it gets company.
+  struct LoneFlow {
+    VmId vm = no_vm;
+    TaskId task = no_task;
+    double end = 0;
+  };
+
   static constexpr Tournament::Key vm_mask = std::bit_ceil(max_fleet_vms) - 1;
 
+  void enlist_lone_flow();
   void advance(Duration now);
   void leave_lane(Link& link);
   void join_lane(Link& link, VmId vm);
@@ -109,6 +128,7 @@ class Network {
   Lane* busy_ = nullptr;            ///< The lanes with flows, by ascending cap.
   std::vector<Link> links_;         ///< By VmId.
   VmId link_count_ = 0;
+  LoneFlow lone_;
   std::int64_t flows_ = 0;
   Duration now_{};
   Duration next_end_ = never;
@@ -118,6 +138,16 @@ class Network {
 
 // What follows runs for every task, and is compiled into its callers.
 
+inline void Network::enlist_lone_flow() {
+  if (lone_.vm == no_vm) return;
+  const VmId vm = std::exchange(lone_.vm, no_vm);
+  Link& link = links_[vm];
+  link.add({lone_.end, lone_.task, true});
+  link.flows = 1;
+  join_lane(link, vm);
+  link.lane->rate = std::min(link.lane->cap, store_rate_);
+}
+
 inline void Network::advance(Duration now) {
   const double elapsed_us = to_microseconds(now - std::exchange(now_, now));
   for (Lane* lane = busy_; lane; lane = lane->next_busy) lane->odometer += lane->rate * elapsed_us;
@@ -125,10 +155,19 @@ inline void Network::advance(Duration now) {
 
 inline double Network::add_flow(VmId vm, TypeId type, Duration now, double bytes, TaskId task,
                                 double awaited) {
-  advance(now);
   if (vm >= link_count_) [[unlikely]]
     links_.resize(link_count_ = vm + 1);
   Link& link = links_[vm];
+  if (!busy_ && lone_.vm == no_vm) {
+    link.lane = first_lanes_[type];
+    lone_ = {vm, task, std::max(link.passed, link.offset) + bytes};
+    now_ = now;
+    next_end_ = now + from_microseconds(bytes / std::min(link.lane[1].cap, store_rate_));
+    changed_ = false;
+    return lone_.end;
+  }
+  enlist_lone_flow();
+  advance(now);
   if (link.flows > 0) {
     leave_lane(link);
   } else {

@@ -37,6 +37,7 @@ struct Server {
     if constexpr (Prefetches) episode.prefetch(queue.upcoming());
     const TaskId task = queue.front();
     if (!Plain && episode.cores(task) != cores) return std::nullopt;
+    if constexpr (!Plain) episode.expect(queue.upcoming());
     queue.pop();
     return task;
   }

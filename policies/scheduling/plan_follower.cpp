@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/workflow/lists.hpp"
+
 namespace troupe {
 
 void PlanFollower::follow(StaticPlan plan) {
   vm_of_ = std::move(plan.vm_of);
-  first_on_vm_.assign(std::ranges::max(vm_of_) + 1, no_task);
-  successors_.resize(vm_of_.size());
-  std::ranges::reverse(plan.order);
-  for (const TaskId task : plan.order) successors_[task] = std::exchange(first_on_vm_[vm_of_[task]], task);
+  ListCollector<TaskId> by_vm;
+  for (const TaskId task : plan.order) by_vm.add(vm_of_[task], task);
+  tasks_by_vm_ = by_vm.pack(std::ranges::max(vm_of_) + 1);
 }
 
 void PlanFollower::begin(const Episode& episode) {
-  next_on_vm_ = first_on_vm_;
-  retries_.assign(first_on_vm_.size(), {});
+  left_by_vm_.clear();
+  for (VmId vm = 0; vm + 1 < tasks_by_vm_.offsets.size(); ++vm) left_by_vm_.push_back(tasks_by_vm_[vm]);
+  retries_.assign(left_by_vm_.size(), {});
   was_started_.assign(episode.graph().size(), 0);
   finished_seen_ = boots_seen_ = 0;
 }
@@ -28,7 +30,7 @@ void PlanFollower::dispatch(Episode& episode, std::span<const TaskId> newly_read
   for (const TaskId task : episode.finished().subspan(finished_seen_)) advance(episode, vm_of_[task]);
   finished_seen_ = episode.finished().size();
   if (std::exchange(boots_seen_, episode.fleet().boots()) == episode.fleet().boots()) return;
-  for (VmId vm = 0; vm < next_on_vm_.size(); ++vm) advance(episode, vm);
+  for (VmId vm = 0; vm < left_by_vm_.size(); ++vm) advance(episode, vm);
 }
 
 void PlanFollower::advance(Episode& episode, VmId vm) {
@@ -37,8 +39,10 @@ void PlanFollower::advance(Episode& episode, VmId vm) {
     if (!host.can_take(episode.cores(retries.back()))) return;
     episode.start(retries.back(), vm);
   }
-  for (TaskId& task = next_on_vm_[vm]; task != no_task; task = successors_[task]) {
+  for (auto& left = left_by_vm_[vm]; !left.empty(); left = left.subspan(1)) {
+    const TaskId task = left.front();
     if (!episode.is_ready(task) || !host.can_take(episode.cores(task))) return;
+    episode.expect(left);
     was_started_[task] = 1;
     episode.start(task, vm);
   }

@@ -24,15 +24,12 @@ class PlanFollower : public Scheduler {
   void follow(StaticPlan plan);
 
  private:
-  static constexpr TaskId no_task = ~TaskId{};
-
   void advance(Episode& episode, VmId vm);
 
   std::vector<VmId> vm_of_;
-  std::vector<TaskId> first_on_vm_;
-  std::vector<TaskId> successors_;  ///< By task: the next on its VM.
+  PerTaskLists<TaskId> tasks_by_vm_;
 
-  std::vector<TaskId> next_on_vm_;
+  std::vector<std::span<const TaskId>> left_by_vm_;
   std::vector<std::uint8_t> was_started_;
   std::vector<std::vector<TaskId>> retries_;  ///< By VM. They go ahead of its next task.
   std::size_t finished_seen_ = 0;

@@ -20,6 +20,10 @@ class ArrivalQueue {
 
   bool empty() const { return head_ == tail_; }
   TaskId front() const { return ring_[head_ & mask_]; }
+  std::span<const TaskId> upcoming() const {
+    const std::size_t first = head_ & mask_;
+    return {ring_.data() + first, std::min(tail_ - head_, ring_.size() - first)};
+  }
   void add(std::span<const TaskId> tasks) {
     for (const TaskId task : tasks) push(task);
   }
@@ -123,6 +127,7 @@ template <bool Plain = false, class Queue, class Choose>
     const TaskId task = queue.front();
     const VmId vm = choose(task);
     if (vm == no_vm) return;
+    if constexpr (!Plain) episode.expect(queue.upcoming());
     queue.pop();
     episode.start<Plain>(task, vm);
   }

@@ -33,6 +33,7 @@ Episode::Episode(const Scenario& scenario, Autoscaler& autoscaler, Scheduler& sc
       autoscaler_(autoscaler),
       scheduler_(scheduler),
       has_wide_tasks_(graph_.widest_cores > 1),
+      files_outgrow_cache_(scenario.bundles && graph_.size() > 3000),
       fleet_(scenario, now_),
       completions_(graph_.size()),
       runs_(graph_.size()),

@@ -85,6 +85,11 @@ class Episode {
     run.slot = completions_.push(task, now_, length_of(task, vm));
   }
 
+  /// Names the tasks that are likely to start now and next, so that their data is in the cache by then.
+  void expect(std::span<const TaskId> upcoming) const {
+    if (files_outgrow_cache_) prefetch_files(upcoming);
+  }
+
   /// Whether the episode is being replayed, so that `note` is worth its cost.
   bool is_traced() const { return trace_ != nullptr; }
   /// Explains the autoscaler's current decision in `troupe replay`.
@@ -181,6 +186,7 @@ class Episode {
   void open_attempt(TaskId task);
   void compute(TaskId task, Duration from);
   bool close_attempt(TaskId task, bool interrupted);
+  void prefetch_files(std::span<const TaskId> upcoming) const;
   void end_fetches(Duration next_timer);
   std::span<const TaskId> after_retried(std::span<const TaskId> newly_released);
   void lose_vm(VmId vm);
@@ -197,6 +203,7 @@ class Episode {
   Autoscaler& autoscaler_;
   Scheduler& scheduler_;
   const bool has_wide_tasks_;
+  const bool files_outgrow_cache_;
   bool eventful_ = false;
   bool keeps_attempts_ = false;
   bool closes_attempts_ = false;

@@ -65,6 +65,10 @@ template <bool Plain>
   const TaskId task = completions_.first_task();
   const Ending ending{runs_[task].vm, runs_[task].slot, cores<Plain>(task)};
   completions_.pop(ending.slot);
+  if (!Plain && files_outgrow_cache_ && completions_.first_end() != never) {
+    __builtin_prefetch(&runs_[completions_.first_task()]);
+    __builtin_prefetch(&nodes_[completions_.first_task()].first_child);
+  }
   if (Plain || !closes_attempts_ || close_attempt(task, false)) [[likely]]
     finish<Plain>(task);
   return ending;

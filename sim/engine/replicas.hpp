@@ -44,6 +44,16 @@ class Replicas {
     }
   }
 
+  /// Each task's uses should come as `later` once, and then as `sooner`.
+  void prefetch(std::span<const Bundles::Use> later, std::span<const Bundles::Use> sooner) const {
+    for (const Bundles::Use& use : later) __builtin_prefetch(&regions_[use.bundle]);
+    for (const Bundles::Use& use : sooner) {
+      const Region region = regions_[use.bundle];
+      __builtin_prefetch(&table_[region.first]);
+      __builtin_prefetch(&table_[region.first + region.size - 1]);
+    }
+  }
+
   /// Visits at most `most` of a bundle's holders, newest first. They may have stopped.
   template <class Visit>
   void visit_holders(BundleId bundle, std::uint32_t most, Visit visit) const {

@@ -30,6 +30,7 @@ class Bundles {
   }
   /// The size of the inputs that no other task touches. They need no following.
   double private_bytes(TaskId task) const { return tasks_[task].private_bytes; }
+  void prefetch(TaskId task) const { __builtin_prefetch(&tasks_[task]); }
 
  private:
   struct TaskUses {

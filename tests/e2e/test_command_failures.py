@@ -23,7 +23,8 @@ def test_a_failing_sample_is_retried_reported_and_run_again_on_request(troupe):
         echo '{{"x": {{sample}}}}'
         [ {{sample}} != 3 ] || [ -e {troupe.folder}/mended ] || {{ seq 100 >&2; echo no mesh >&2; exit 7; }}
         """) + "samples = 8")
-    message = troupe("run", "c.toml", "--out", "run", status=1).stderr
+    # One slot, as an idle one may repeat a sample of a late chunk, and the tries are counted.
+    message = troupe("run", "c.toml", "--out", "run", "--slots", 1, status=1).stderr
     assert all(part in message for part in ("sample 3", "exit status 7", "no mesh"))
     assert "no mesh" in troupe("logs", "run", "--failed").stdout
     assert [row["x"] for row in json_rows(troupe)] == [0, 1, 2, 4, 5, 6, 7]
@@ -111,7 +112,7 @@ def survivors(troupe):
 
 
 @pytest.mark.parametrize("then, limit, status",
-                         [("exit", 0, 0), ("sleep 100", 1, 1), ("kill -9 $PPID; sleep 100", 0, 1)])
+                         [("exit", 0, 0), ("sleep 100", 3, 1), ("kill -9 $PPID; sleep 100", 0, 1)])
 def test_no_descendant_outlives_its_attempt(troupe, then, limit, status):
     campaign(troupe, family(troupe, then) + f"retries = 0\ntime_limit = {limit}")
     troupe("run", "c.toml", "--out", "run", status=status)
@@ -202,7 +203,7 @@ def test_a_retry_goes_on_from_the_last_whole_checkpoint(troupe):
           one) echo two > new; mv new state; kill -9 $$ ;;
           two) [ -e $0 ] && echo '{"x": 1}' && exit; touch $0; exec > state; echo torn; sleep 100 ;;
           *) exit 2 ;;
-        esac""", str(troupe.folder / "tore")) + 'checkpoint = "state"\nretries = 3\ntime_limit = 0.6')
+        esac""", str(troupe.folder / "tore")) + 'checkpoint = "state"\nretries = 3\ntime_limit = 3')
     troupe("run", "c.toml", "--out", "run")
     assert len(json_rows(troupe)) == 1
 

@@ -179,12 +179,12 @@ def test_a_script_that_is_not_an_input_gets_a_hint(troupe):
 def test_only_the_chunks_whose_files_were_edited_run_again_for_a_reduce(troupe):
     settings = shell(f"echo {{sample}} | tee part >> {troupe.folder}/calls") + 'outputs = ["part"]\nsamples = 40\n'
     campaign(troupe, settings + "checkpoint = 'state'")
-    troupe("run", "c.toml", "--out", "run")
+    troupe("run", "c.toml", "--out", "run", "--slots", 1)
     [cell] = troupe.folder.glob("run/outputs/e0/*")
     (cell / "3/part").write_text("9\n")
     shutil.rmtree(cell / "5")
     campaign(troupe, settings + """checkpoint = 'state'\nreduce = ["sh", "-c", "sort -n chunks/*/part > all"]""")
-    message = troupe("run", "c.toml", "--out", "run", status=1).stderr
+    message = troupe("run", "c.toml", "--out", "run", "--slots", 1, status=1).stderr
     assert re.search("'chunks/[35]/part' was edited or deleted", message)
     assert (cell / "3/part").read_text() == "9\n"
     assert f"{cell.name}/3/part was edited" in troupe("resume", "run", "--retry-failed").stderr

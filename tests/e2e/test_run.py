@@ -46,6 +46,8 @@ def test_kills_at_any_moment_lose_nothing_stored(troupe, calm):
     for pause in [0.005, 0.01, 0.02, 0.04] + [moments.uniform(0.01, 0.8) for _ in range(5)]:
         command = ["resume", "run"] if troupe.status("run") else ["run", "c.toml", "--out", "run"]
         process = troupe.start(*command, "--slots", moments.choice([1, 2, 3]))
+        if pause > 0.05:
+            wait_for(lambda: troupe.status("run"), "the run folder")
         time.sleep(pause)
         process.kill()
         process.wait()

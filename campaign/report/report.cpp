@@ -104,7 +104,6 @@ Value chart_number(double number, int digits) {
 
 std::string report_json(StoreReader& store, const Standings& standings) {
   const Plan& plan = standings.selection.plan;
-  const Status status = current_status(store);
   Value::List groups;
   for (const Ranking& ranking : standings.rankings) groups.push_back(ranking_value(plan, ranking));
   Value::List failures;
@@ -112,13 +111,13 @@ std::string report_json(StoreReader& store, const Standings& standings) {
   // An initialiser list would copy these trees.
   Value report;
   report.set("name", plan.name);
-  report.set("status", to_value(status));
+  report.set("status", to_value(standings.status));
   report.set("groups", std::move(groups));
   report.set("groups_left_out", standings.groups_left_out);
   report.set("samples_tested", standings.samples_tested);
   report.set("failures", std::move(failures));
   report.set("learning", learning_part(store, standings.selection));
-  report.set("execution", execution_part(store, status));
+  report.set("execution", execution_part(store, standings.status));
   report.set("provenance", provenance(plan));
   return to_json(report);
 }

@@ -8,7 +8,6 @@
 
 #include "campaign/results/observations.hpp"
 #include "campaign/results/summary.hpp"
-#include "campaign/store/status.hpp"
 
 namespace troupe {
 namespace {
@@ -45,9 +44,6 @@ std::string describe(const Selection& selection, const StoredJob& job, const Fai
 FailedSamples read_failures(StoreReader& store, const Selection& selection,
                             std::vector<std::string>& listed) {
   FailedSamples failed;
-  if (const Status status = stored_status(store);
-      status.state == CampaignState::finished && status.samples_failed == 0)
-    return failed;
   std::set<std::string> causes;
   for (const StoredJob& job : selection.jobs) {
     for (const Failure& failure : store.failures(job.id)) {
@@ -129,10 +125,12 @@ double Ranking::gap_percent(const Standing& standing) const {
 }
 
 Standings::Standings(StoreReader& store)
-    : selection(store),
+    : status(current_status(store)),
+      selection(store),
       cells_(selection.cells(Role::result)),
       groups_(find_groups(selection.plan, cells_, {}, true)) {
-  const FailedSamples failed = read_failures(store, selection, failures);
+  const FailedSamples failed =
+      status.state == CampaignState::finished ? FailedSamples{} : read_failures(store, selection, failures);
   // Groups share the room, so that one wide sweep does not hide the others.
   const std::size_t share =
       cells_.size() <= most_cells ? most_cells : most_cells / std::min<std::size_t>(groups_.size(), 50);

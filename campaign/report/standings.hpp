@@ -7,6 +7,7 @@
 #include "campaign/results/groups.hpp"
 #include "campaign/statistics/comparison.hpp"
 #include "campaign/statistics/quantiles.hpp"
+#include "campaign/store/status.hpp"
 
 namespace troupe {
 
@@ -52,6 +53,8 @@ class Standings {
   /// A screenful of aligned text. Empty if there are no numbers to show.
   std::string table() const;
 
+  /// Taken first, so that the figures hold at least the samples that it counts.
+  const Status status;
   const Selection selection;
   std::vector<Ranking> rankings;
   std::size_t groups_left_out = 0;

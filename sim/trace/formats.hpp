@@ -21,6 +21,7 @@ class Column {
   Column(const Table& table, std::initializer_list<std::string_view> names);
 
   explicit operator bool() const { return index_.has_value(); }
+  std::optional<std::size_t> index() const { return index_; }
 
   /// Each reads the current row, and gives nothing for a cell that is absent, empty, "-", "Unknown" or
   /// "None".

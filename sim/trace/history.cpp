@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <tuple>
+#include <unordered_set>
 
 #include "sim/base/text.hpp"
 
@@ -240,6 +241,9 @@ History HistoryBuilder::finish() {
         first_run_of_file_ == 0 ? file_ : Place{},
         "no task finished: every one failed, was cancelled or was still running, so no runtime is known");
   }
+  // The runs of one pipeline have the same oddities.
+  std::unordered_set<std::string> told;
+  std::erase_if(history_.warnings, [&](const std::string& warning) { return !told.insert(warning).second; });
   history_.type_names = types_.release();
   history_.file_names = files_.release();
   return std::move(history_);

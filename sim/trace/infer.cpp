@@ -164,6 +164,12 @@ class Inference {
     return std::get<3>(best);
   }
 
+  /// Where a trace has whole seconds, a short task ends at the moment that it starts.
+  bool follows_another(TaskId task, const Sighting& seen) const {
+    return std::ranges::any_of(timeline_.ends_before(seen, 2),
+                               [&](const Timeline::Ending& end) { return end.task != task; });
+  }
+
   void find_parents(TaskId child) {
     if (history_.sightings[child].empty()) return;
     std::vector<Clue> clues = clues_for(child);
@@ -180,9 +186,8 @@ class Inference {
     // run. The last task of a wave looks like a join, but it stands behind others in the queue or has many
     // givers.
     const auto hits = std::ranges::count(explained, true);
-    const auto chances = std::ranges::count_if(history_.sightings[child], [&](const Sighting& seen) {
-      return !timeline_.ends_before(seen, 1).empty();
-    });
+    const auto chances = std::ranges::count_if(
+        history_.sightings[child], [&](const Sighting& seen) { return follows_another(child, seen); });
     const bool is_behind_queued =
         last_queued_ && *last_queued_ + 1 == child && are_alike(*last_queued_, child);
     std::vector<TaskId> foretold;
@@ -224,8 +229,8 @@ class Inference {
   /// The latest task that always precedes `child` and does more than free a slot. As queues are mostly first
   /// in, first out, an earlier one like it is preferred if that has no child yet.
   std::vector<TaskId> parents_of_queued(TaskId child) {
+    if (!follows_another(child, history_.sightings[child].front())) return {};
     const auto ends = timeline_.ends_before(history_.sightings[child].front(), look_back_);
-    if (ends.empty()) return {};
     note_queued(child);
     const auto releases = [&](TaskId task) {
       return !may_share_queue(task, child) && may_be_parent(task, child);

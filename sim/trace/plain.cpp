@@ -1,6 +1,7 @@
 // The plain CSV: task, start and end, and optionally type, reads, writes, run, cores, status and input_bytes.
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
 
 #include "sim/trace/formats.hpp"
@@ -11,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Names with ';' between them, each perhaps followed by "=bytes".
-void read_files(const Column& column, std::vector<FileMention>& files) {
+void read_files(const Column& column, std::vector<FileMention>& files, Tally& odd_names) {
   files.clear();
   for_each_part(column.text(), ";", [&](std::string_view part) {
     const std::size_t sign = part.rfind('=');
@@ -19,6 +20,9 @@ void read_files(const Column& column, std::vector<FileMention>& files) {
                           part.find_first_not_of("0123456789", sign + 1) == std::string_view::npos;
     files.push_back(has_size ? FileMention{part.substr(0, sign), parse_number(part.substr(sign + 1))}
                              : FileMention{part});
+    const bool has_size_in_units =
+        !has_size && sign != std::string_view::npos && parse_size(part.substr(sign + 1));
+    if (has_size_in_units || part.find(',') != std::string_view::npos) odd_names.add(part);
   });
 }
 
@@ -94,8 +98,21 @@ void read_plain_trace(Table& table, HistoryBuilder& history) {
   // With only one of the two no file could join tasks, so the other is probably misspelt.
   if (static_cast<bool>(reads) != static_cast<bool>(writes)) table.column(reads ? "writes" : "reads");
 
+  Tally unread;
+  for (std::size_t column = 0; column < table.header().size(); ++column) {
+    const auto is_at = [&](const Column& known) { return known.index() == column; };
+    const std::array known{task, start, end, type, reads, writes, run, cores, status, input_bytes};
+    if (!table.header()[column].empty() && std::ranges::none_of(known, is_at))
+      unread.add(table.header()[column]);
+  }
+  history.warn(
+      "columns other than task, start, end, type, reads, writes, run, status, cores and input_bytes, not "
+      "read",
+      unread);
+
   TimeCheck check;
   Tally untimed;
+  Tally odd_names;
   TaskRecord record{.may_be_retried = !status,
                     .file_knowledge = reads ? FileKnowledge::observed : FileKnowledge::none};
   while (table.next_row()) {
@@ -107,8 +124,8 @@ void read_plain_trace(Table& table, HistoryBuilder& history) {
     if (record.input_bytes.value_or(0) < 0 || record.input_bytes > 1e18)
       input_bytes.fail("expected a size in bytes");
     record.outcome = status.outcome();
-    read_files(reads, record.reads);
-    read_files(writes, record.writes);
+    read_files(reads, record.reads, odd_names);
+    read_files(writes, record.writes, odd_names);
     record.timing.reset();
     const auto started = start.moment();
     const auto ended = end.moment();
@@ -126,6 +143,8 @@ void read_plain_trace(Table& table, HistoryBuilder& history) {
   }
   check.finish(file, history);
   history.warn("rows without a start or an end", untimed);
+  history.warn("names taken whole as one file's; put ';' between files, and give sizes in whole bytes",
+               odd_names);
 }
 
 }  // namespace troupe

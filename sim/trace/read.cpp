@@ -41,6 +41,8 @@ std::optional<Duration> Column::moment() const {
   if (const auto number = table_.try_number(*index_)) {
     // As seconds, 1e11 would be in the year 5138; as milliseconds it is in 1973.
     if (*number >= 1e13 || *number <= -1e11) fail("too large for seconds or for milliseconds since 1970");
+    if (*number >= 1e9 && text().find_first_of("eE") <= std::string_view{"1.23456"}.size())
+      fail("a spreadsheet has rounded this time; save the column as whole numbers, from the original file");
     return Duration{std::llround(*number * (*number >= 1e11 ? 1e3 : 1e6))};
   }
   if (text().find(':') <= 3) {

@@ -157,6 +157,7 @@ def test_the_measured_spread_is_the_simulators_noise(troupe):
     "task,start,end\na,2025-05-06T12:00:00+02:00,2025-05-06T10:00:01.5Z\n"
     "b,2025-05-06T10:00:02Z,2025-05-06T05:01:02-05:00\n",
     "task,start,end\na,1746525600000,1746525601500\nb,1746525602000,1746525662000\n",
+    "task,start,end\na,1.746525600000e+09,1.746525601500e+09\nb,1.746525602000e+09,1.746525662000e+09\n",
     "task,start,end\na,9:00:00,9:00:01.5\nb,9:00:02,9:01:02\n",
 ])
 def test_a_spreadsheet_saves_the_same_trace(troupe, text):
@@ -176,6 +177,7 @@ def test_a_spreadsheet_saves_the_same_trace(troupe, text):
     ("task,start,end\na,0,2025-05-06T10:00:00\n", "other times in the file are seconds"),
     ("task,start,end\na,03/04/2025 10:00:00,04/04/2025 10:00:00\n", "the day or the month"),
     ("task,start,end\na,45783.4167,45783.4201\n", "day numbers"),
+    ("task,start,end\na,1.74653E+12,1.74653E+12\n", "t.csv:2: column 'start' is '1.74653E+12': a spreadsheet has"),
     ("task;start;end;reads;writes\na;0;1;f;g;h\n", "t.csv:2: this row has 6 cells"),
     ("task_id\thash\tname\trealtime\n1\tab/c\tX\t1s\n", "needs 'submit' and 'duration'"),
     ("Dear diary\n", "not a trace"),
@@ -184,6 +186,18 @@ def test_a_bad_trace_is_refused_and_nothing_is_written(troupe, text, cause):
     troupe.write("t.csv", text)
     assert cause in troupe("recover", "t.csv", "--out", "out.json", status=2).stderr
     assert not (troupe.folder / "out.json").exists()
+
+
+def test_what_a_trace_holds_in_vain_gets_one_warning(troupe):
+    trace = ',task,start,end,cpus,reads,writes\n0,a,0,1,4,,"f,g"\n1,b,0,1,4,,h=5MB\n2,c,1,2,4,f;h,\n'
+    messages = recover(troupe, trace, trace).messages
+    assert messages.count("not read: 1 ('cpus')") == 1
+    assert messages.count("put ';' between files, and give sizes in whole bytes: 2 (first: 'f,g')") == 1
+
+
+def test_a_task_that_ends_as_it_starts_has_not_waited_for_itself(troupe):
+    result = recover(troupe, *10 * ["task,start,end\na,0,0\nb,1,5\n"])
+    assert result.edges == {("a", "b")} and "warning" not in result.messages
 
 
 def test_a_trace_is_never_overwritten(troupe):

@@ -10,7 +10,6 @@
 #include "campaign/results/observations.hpp"
 #include "campaign/results/packed_rows.hpp"
 #include "campaign/results/summary.hpp"
-#include "campaign/store/status.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -73,16 +72,9 @@ class Comparer {
     }
     if (without_baseline == groups_.size()) refuse_baseline();
     if (without_baseline > 0)
-      notes_.insert(fmt::format("{} of the {} groups lack the baseline or its results, and are left out",
-                                without_baseline, groups_.size()));
+      notes_.insert(fmt::format("left out {} of the {} groups, where no baseline has a value of '{}'",
+                                without_baseline, groups_.size(), printable(metric_)));
     table.finish();
-    const Status status = current_status(store_);
-    if (status.samples_failed > 0)
-      notes_.insert(fmt::format("{} samples failed and are left out, which can flatter their cells",
-                                count_text(status.samples_failed)));
-    if (status.steps_done < status.steps_total && status.state != CampaignState::finished &&
-        status.samples_failed == 0)
-      notes_.insert("the campaign has not finished, so these figures will change");
     return {notes_.begin(), notes_.end()};
   }
 
@@ -167,17 +159,20 @@ class Comparer {
     const std::uint64_t played = episodes_played(store_, *baseline.cell);
     const std::uint64_t episodes =
         options_.window_episodes > 0 ? options_.window_episodes : (played + 9) / 10;
-    const Curve reference = read_curves(store_, *baseline.cell, {metric_}, episodes)[0];
     std::vector<Line> lines;
     for (const Member& member : group.members) {
       if (&member == &baseline) continue;
-      const std::vector<Curve> curves = read_curves(store_, *member.cell, {metric_}, episodes);
-      for (const auto& [number, window] : curves[0]) {
+      // Where the shorter training ends inside a window, the longer one's later episodes must not count in
+      // it.
+      const std::uint64_t shared = std::min(played, episodes_played(store_, *member.cell));
+      const Curve reference = read_curves(store_, *baseline.cell, {metric_}, episodes, shared)[0];
+      const Curve own = read_curves(store_, *member.cell, {metric_}, episodes, shared)[0];
+      for (const auto& [number, window] : own) {
         const auto other = reference.find(number);
         if (other == reference.end()) continue;
         lines.push_back({&member,
                          Comparison::unpaired({window.means}, {other->second.means}),
-                         {number * episodes, std::min((number + 1) * episodes, played)}});
+                         {number * episodes, std::min((number + 1) * episodes, shared)}});
       }
     }
     return lines;

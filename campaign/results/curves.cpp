@@ -62,7 +62,8 @@ std::uint64_t episodes_played(StoreReader& store, const CellJobs& cell) {
 }
 
 std::vector<Curve> read_curves(StoreReader& store, const CellJobs& cell,
-                               const std::vector<std::string>& metrics, std::uint64_t window_episodes) {
+                               const std::vector<std::string>& metrics, std::uint64_t window_episodes,
+                               std::uint64_t last_episode) {
   std::vector<Curve> curves(metrics.size());
   for (const StoredJob* job : cell.jobs) {
     const std::size_t episodes = column_of(*job, "episodes");
@@ -75,8 +76,8 @@ std::vector<Curve> read_curves(StoreReader& store, const CellJobs& cell,
         const std::size_t column = column_of(*job, metrics[metric]);
         for (std::uint64_t row = 0; row < range.count() && column < job->columns->size(); ++row) {
           const double value = rows.at(row, column);
-          if (std::isfinite(value))
-            means[metric].add(static_cast<std::uint64_t>(rows.at(row, episodes)), value);
+          const auto played = static_cast<std::uint64_t>(rows.at(row, episodes));
+          if (std::isfinite(value) && played <= last_episode) means[metric].add(played, value);
         }
       }
     });

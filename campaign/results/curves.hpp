@@ -22,7 +22,9 @@ struct CurveWindow {
 using Curve = std::map<std::uint64_t, CurveWindow>;
 
 /// A curve for each of `metrics`, in one pass. A round belongs to the window that holds its last episode.
+/// Rounds that end after `last_episode` are left out.
 std::vector<Curve> read_curves(StoreReader& store, const CellJobs& cell,
-                               const std::vector<std::string>& metrics, std::uint64_t window_episodes);
+                               const std::vector<std::string>& metrics, std::uint64_t window_episodes,
+                               std::uint64_t last_episode = UINT64_MAX);
 
 }  // namespace troupe

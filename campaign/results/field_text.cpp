@@ -77,7 +77,9 @@ Value typed_label(std::string_view label) {
   if (label == "true" || label == "false") return label == "true";
   // Only a number's own spelling counts, so that "007" and "1.10" keep their digits.
   const auto number = parse_number(label);
-  return number && number_text(*number) == label ? Value{*number} : Value{label};
+  if (!number) return label;
+  const std::string own = number_text(*number);
+  return label == own || label == own + ".0" ? Value{*number} : Value{label};
 }
 
 }  // namespace troupe

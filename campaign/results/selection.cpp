@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "campaign/store/status.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -52,6 +53,19 @@ std::vector<CellJobs> Selection::cells(Role role) const {
     found->jobs.push_back(&job);
   }
   return cells;
+}
+
+std::vector<std::string> Selection::caveats(StoreReader& store) const {
+  std::vector<std::string> notes;
+  if (stored_status(store).state == CampaignState::finished) return notes;
+  std::uint64_t failed = 0;
+  for (const StoredJob& job : jobs) {
+    for (const Failure& failure : store.failures(job.id)) failed += failure.range.count();
+  }
+  if (failed > 0) notes.push_back(counted(failed, "failed sample") + " left out, which can flatter a cell");
+  if (!std::ranges::all_of(jobs, &StoredJob::finished))
+    notes.emplace_back("the campaign has not finished, so these figures will change");
+  return notes;
 }
 
 void Selection::require_training() const {

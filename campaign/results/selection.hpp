@@ -30,6 +30,10 @@ struct Selection {
   /// In the order of `jobs`, into which they point.
   std::vector<CellJobs> cells(Role role) const;
 
+  /// Notes for the user on what the jobs' rows lack: failed samples, and work that is still to do. Ask before
+  /// reading the rows, as a running campaign may finish meanwhile.
+  std::vector<std::string> caveats(StoreReader& store) const;
+
   /// Throws InputError unless an experiment has learning curves.
   void require_training() const;
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from harness import BINARY
+from harness import BINARY, wait_for
 
 EPISODES = """
     [[experiment]]
@@ -312,3 +312,55 @@ def test_names_stay_text_in_every_format(troupe):
     assert r'\[50%\] "x\_y" \& \</script\>\|\\z' in summary("markdown")
     for text in (done.stdout, summary("table"), troupe("compare", "run").stdout):
         assert "bell\\x1b[2J" in text and "\x1b" not in text
+
+
+def test_rows_that_are_missing_get_a_note_for_their_own_experiment(troupe):
+    troupe.write("c.toml", """
+        [[experiment]]
+        name = "whole"
+        kind = "command"
+        command = ["echo", '{"x": {sample}}']
+        samples = 2
+        sweep.k = [0.5, 1.0]
+
+        [[experiment]]
+        name = "holed"
+        kind = "command"
+        command = ["sh", "-c", '''[ {k} = 1 -o {sample} = 0 ] && echo '{"x": {sample}}' ''']
+        samples = 3
+        retries = 0
+        sweep.k = [1, 2]
+    """)
+    idle = troupe.start("run", "c.toml", "--out", "run", "--slots", "0", "--listen", "127.0.0.1:0")
+    wait_for(lambda: troupe.status("run").get("samples_total"), "the coordinator")
+    troupe("stop", "run")
+    idle.wait()
+    assert "has not finished" in troupe("results", "run").stderr
+
+    troupe("resume", "run", "--slots", "2", status=1)
+    for command in (["results"], ["results", "--summary"], ["compare"]):
+        assert troupe(*command, "run").stderr == "note: 2 failed samples left out, which can flatter a cell\n"
+        assert troupe(*command, "run", "--experiment", "whole").stderr == ""
+    lines = troupe("results", "run", "--experiment", "whole", "--format", "jsonl").stdout.splitlines()
+    assert [json.loads(line)["k"] for line in lines] == [0.5, 0.5, 1, 1]
+
+
+def test_curves_of_unequal_length_meet_on_the_same_episodes(troupe):
+    run(troupe, """
+        [[experiment]]
+        name = "learned"
+        kind = "train"
+        cloud = "tiered"
+        workflow = "montage:25"
+        streams = 2
+        batch = 5
+        repetitions = 2
+        samples = 1
+        sweep.episodes = [100, 140]
+    """)
+    curve = frame(troupe, "results", "run", "--curve")
+    means = curve[curve["output.episodes"].between(71, 100)].groupby("episodes").objective.mean()
+    for baseline, other in [(100, 140), (140, 100)]:
+        row = frame(troupe, "compare", "run", "--window", 70, "--baseline", baseline, "--format", "csv").iloc[-1]
+        assert (row.first_episode, row.last_episode) == (71, 100)
+        assert [row["mean"], row.baseline_mean] == pytest.approx([means[other], means[baseline]])

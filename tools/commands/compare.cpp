@@ -1,5 +1,6 @@
 #include "campaign/results/compare.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include "sim/base/text.hpp"
@@ -41,10 +42,10 @@ class Compare : public Command {
       }
     }
     StoreReader store{RunFolder{folder_}};
-    for (const std::string& note :
-         write_comparison(store, Selection{store, experiment_}, options_, print_lines)) {
-      say("note: " + note);
-    }
+    const Selection selection{store, experiment_};
+    std::vector<std::string> notes = selection.caveats(store);
+    std::ranges::move(write_comparison(store, selection, options_, print_lines), std::back_inserter(notes));
+    for (const std::string& note : notes) say("note: " + note);
     return Exit::done;
   }
 

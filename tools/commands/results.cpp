@@ -1,5 +1,6 @@
 #include "campaign/results/rows.hpp"
 #include "campaign/results/summary.hpp"
+#include "tools/cli/console.hpp"
 #include "tools/cli/job_choice.hpp"
 
 namespace troupe {
@@ -32,11 +33,13 @@ class Results : public Command {
     Selection selection{store, choice_.experiment};
     choice_.narrow(selection);
     if (curve_) selection.require_training();
+    const std::vector<std::string> notes = selection.caveats(store);
     if (summary_) {
       write_summary(store, selection, format, print_lines);
     } else {
       write_rows(store, selection, curve_ ? Role::curve : Role::result, format, print_lines);
     }
+    for (const std::string& note : notes) say("note: " + note);
     return Exit::done;
   }
 

@@ -66,7 +66,12 @@ def packages(tmp_path_factory):
 def test_the_debian_package(packages, expected, tmp_path):
     (package,) = packages.glob("troupe_*.deb")
     assert "libzmq5" in run("dpkg-deb", "--field", package, "Depends")
-    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    # With a copy of this machine's list of packages, dpkg checks the dependencies and changes only the scratch root.
+    database = tmp_path / "root/var/lib/dpkg"
+    (database / "info").mkdir(parents=True)
+    for name in ("status", "info/format"):
+        shutil.copy(f"/var/lib/dpkg/{name}", database / name)
+    run("dpkg", f"--root={tmp_path}/root", "--log=/dev/null", "--force-not-root,bad-path", "--install", package)
     assert main_job(tmp_path / "root/usr/bin/troupe", tmp_path / "work") == expected
 
     def complete(*words):

@@ -123,18 +123,32 @@ std::vector<Sweep::Choice> expand(const Value& value) {
   return choices;
 }
 
-/// A number where the cell is one, however a spreadsheet spelt it. Codes such as 007 stay text.
+/// A number where the cell is one, however a spreadsheet spelt it. Codes such as 007, and lists such as
+/// 64,32, stay text.
 Value value_of_cell(const Table& table, std::size_t column) {
   const std::string_view text = table.cell(column);
   if (equal_ignoring_case(text, "true") || equal_ignoring_case(text, "false"))
     return equal_ignoring_case(text, "true");
   const bool is_code = text.size() > 1 && text[0] == '0' && std::isdigit(static_cast<unsigned char>(text[1]));
-  const auto number = is_code ? std::nullopt : table.try_number(column);
+  const bool is_list = text.find(',') != std::string_view::npos && table.mixes_decimal_marks();
+  const auto number = is_code || is_list ? std::nullopt : table.try_number(column);
   if (!number) return text;
   if (*number != std::floor(*number)) return *number;
   if (std::abs(*number) < 0x1p53) return static_cast<std::int64_t>(*number);
   // A double would change the last digits of a long whole number.
   return text.find_first_not_of("-0123456789") == std::string_view::npos ? Value{text} : Value{*number};
+}
+
+/// A program takes any key, so a first row that is no header would silently be lost, or shift the cells.
+void check_header(const Table& table) {
+  for (const std::string& name : table.header()) {
+    const bool is_title = table.header().size() == 1 && name.find(' ') != std::string::npos;
+    if (!is_title && !parse_number(name)) continue;
+    throw InputError(
+        table.place(),
+        fmt::format("'{}' is no name for a key; start the file with a header that names each column",
+                    printable(shortened(name, 80))));
+  }
 }
 
 /// A swept table adds to the experiment's table or name, so `learner.lambda = [0, 1]` does what it says.
@@ -179,11 +193,16 @@ Sweep::Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs,
 std::vector<Sweep::Column> Sweep::read_csv(const Value& path, Inputs& inputs) {
   const std::string text = inputs.read(inputs.file(path.text(csv_key), path.place));
   Table table{text, path.text()};
+  check_header(table);
   const Place header = table.place();
   std::vector<Column> columns;
   for (const std::string& name : table.header()) columns.push_back({name, header});
   while (table.next_row() && columns[0].choices.size() <= max_cells) {
     for (std::size_t column = 0; column < columns.size(); ++column) {
+      // A first column with no name is the row number that pandas and R write.
+      if (column > 0 && columns[column].key.empty() && !table.cell(column).empty())
+        throw InputError(table.place(),
+                         fmt::format("column {} has a value, but no name in the header", column + 1));
       Value value = value_of_cell(table, column);
       value.place = table.place();
       value.header_line = header.line;

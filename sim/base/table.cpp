@@ -168,38 +168,47 @@ std::string_view Table::cell(std::size_t column) const {
   return column < rows_->cells().size() ? std::string_view{rows_->cells()[column]} : std::string_view{};
 }
 
-char Table::decimal_mark() const {
-  if (decimal_mark_) return *decimal_mark_;
-  bool has_points = false;
-  bool has_commas = false;
+std::optional<double> Table::number_with_comma(std::string_view text) const {
+  // Only spreadsheets that write a decimal comma group digits with a point, and those avoid the comma between
+  // cells. So here 1.234 is a fraction, and 192.168.100.200 no number.
+  const bool has_only_points =
+      text.find('.') != std::string_view::npos && text.find(',') == std::string_view::npos;
+  return separator_ == ',' && has_only_points ? std::nullopt : number_with_mark(text, ',');
+}
+
+Table::Marks Table::decimal_marks() const {
+  if (decimal_marks_) return *decimal_marks_;
+  Marks marks;
   for (const auto rows = parser_after_header(); rows->next();) {
     for (const std::string& text : rows->cells()) {
       const bool by_point = number_with_mark(text, '.').has_value();
-      const bool by_comma = number_with_mark(text, ',').has_value();
-      has_points |= by_point && !by_comma;
-      has_commas |= by_comma && !by_point;
+      const bool by_comma = number_with_comma(text).has_value();
+      marks.point |= by_point && !by_comma;
+      marks.comma |= by_comma && !by_point;
     }
   }
-  return decimal_mark_.emplace(has_points == has_commas ? '\0' : has_points ? '.' : ',');
+  return decimal_marks_.emplace(marks);
+}
+
+bool Table::mixes_decimal_marks() const {
+  return separator_ != ';' && decimal_marks().point && decimal_marks().comma;
 }
 
 std::optional<double> Table::try_number(std::size_t column) const {
   const std::string_view text = cell(column);
-  // Only spreadsheets that write a decimal comma group digits with a point, and those avoid the comma between
-  // cells.
   const auto plain = parse_number(text);
-  if (plain && (separator_ == ',' || text.size() < 5 || text[text.size() - 4] != '.')) return plain;
+  if (plain && (text.size() < 5 || text[text.size() - 4] != '.')) return plain;
   const auto by_point = number_with_mark(text, '.');
-  const auto by_comma = number_with_mark(text, ',');
+  const auto by_comma = number_with_comma(text);
   if (!by_point || !by_comma || by_point == by_comma) return by_point ? by_point : by_comma;
-  const char mark = decimal_mark();
-  if (mark == '\0' && (!plain || separator_ == ';')) {
+  const Marks marks = decimal_marks();
+  if (marks.point == marks.comma && (!plain || separator_ == ';')) {
     fail(column,
          fmt::format("that may be {} or {}; write one number in the file with other than three decimals, or "
                      "all without grouping",
                      *by_point, *by_comma));
   }
-  return mark == ',' ? by_comma : by_point;
+  return marks.comma && !marks.point ? by_comma : by_point;
 }
 
 double Table::number(std::size_t column) const {

@@ -43,6 +43,9 @@ class Table {
   /// either, the other cells decide, and if they cannot it is an error.
   std::optional<double> try_number(std::size_t column) const;
   double number(std::size_t column) const;
+  /// Whether some cells look like 0.5 and others like 64,32, which is then likelier a list than a number.
+  /// Never with semicolons between the cells, as a spreadsheet saves those to make room for decimal commas.
+  bool mixes_decimal_marks() const;
   /// Nothing if the cell is not a date. The other cells decide what 03/04/2025 means, or else it is an error.
   std::optional<Duration> try_timestamp(std::size_t column) const;
 
@@ -52,8 +55,15 @@ class Table {
   [[noreturn]] void fail(std::size_t column, std::string_view cause) const;
 
  private:
+  /// Which decimal marks the cells show beyond doubt.
+  struct Marks {
+    bool point = false;
+    bool comma = false;
+  };
+
   std::unique_ptr<RowParser> parser_after_header() const;
-  char decimal_mark() const;
+  std::optional<double> number_with_comma(std::string_view text) const;
+  Marks decimal_marks() const;
   DayOrder day_order() const;
 
   std::string_view text_;
@@ -62,7 +72,7 @@ class Table {
   char separator_ = ',';
   std::vector<std::string> header_;
   std::unique_ptr<RowParser> rows_;
-  mutable std::optional<char> decimal_mark_;
+  mutable std::optional<Marks> decimal_marks_;
   mutable std::optional<DayOrder> day_order_;
 };
 

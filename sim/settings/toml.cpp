@@ -71,7 +71,12 @@ void refuse_endless_keys(std::string_view text, std::string_view file) {
 /// For the mistakes of those who are new to TOML, where the parser's words do not tell what to type.
 std::string_view advice_on(std::string_view error) {
   const auto has = [&](std::string_view words) { return error.find(words) != std::string_view::npos; };
-  if (has("could not determine value type")) return "; put text in straight quotes, as in \"rank\"";
+  // The parser guesses a value's type by its first letter, so it takes `fcfs` for a misspelt `false`.
+  if (has("could not determine value type") || has("parsing boolean") || has("expected 'inf'") ||
+      has("expected 'nan'"))
+    return "; put text in straight quotes, as in \"rank\", and write true and false in lower case";
+  if (has("decimal integer") || has("floating-point"))
+    return "; write numbers as 0.5 or 1_000, and put one with a unit in quotes, as in \"2h\"";
   if (has("inline table") && has("saw '\\n'")) return "; a table in { } must stay on one line";
   if (has("key-value pair") && has("whitespace, saw ','"))
     return "; write numbers as 0.5 or 1_000, and lists in [ ]";

@@ -19,7 +19,8 @@ samples = 2
 SWEEP = BASE + "[experiment.sweep]\n"
 
 
-def small_memory():
+def little_cpu_and_memory():
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
     if SLOWNESS == 1:  # The sanitizers reserve terabytes.
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
@@ -41,6 +42,9 @@ def small_memory():
     (BASE + "weight = [0, 1]", ["c.toml:9:", "move the list under [experiment.sweep]"]),
     (BASE + "[sweep]", ["c.toml:9:", "write [experiment.sweep]"]),
     (BASE + "scheduler = “rank”", ["c.toml:9:", "straight quotes"]),
+    (BASE + "scheduler = fcfs", ["c.toml:9:", "straight quotes"]),
+    (BASE + "deadline = 2h", ["c.toml:9:", "with a unit in quotes"]),
+    (BASE + "weight = .5", ["c.toml:9:", "0.5"]),
     (BASE + "weight = 0,5", ["c.toml:9:", "0.5"]),
     (BASE.replace('"react", ', '"react",\n'), ["c.toml:7:", "one line"]),
     (BASE.replace("montage:30", "C:\\work.xml"), ["c.toml:5:", "single quotes"]),
@@ -58,7 +62,7 @@ def small_memory():
 def test_bad_input_is_refused_before_anything_is_written(troupe, text, expected):
     troupe.write("c.toml", text)
     for command in (["check", "c.toml"], ["run", "c.toml", "--out", "run"]):
-        message = troupe(*command, status=2, timeout=20, preexec_fn=small_memory).stderr
+        message = troupe(*command, status=2, preexec_fn=little_cpu_and_memory).stderr
         assert all(part in message for part in expected), message
     assert not (troupe.folder / "run").exists()
 
@@ -136,11 +140,40 @@ def test_a_bad_spreadsheet_is_refused_where_it_is_wrong(troupe):
     assert "p.csv: the file is not UTF-8" in troupe("check", "c.toml", status=2).stderr
 
 
+@pytest.mark.parametrize("table, cause", [
+    ("0.1,a\n0.2,b\n", "p.csv:1: '0.1' is no name for a key"),
+    ("My loads\nload\n0.1\n0.2\n", "p.csv:1: 'My loads' is no name for a key"),
+    (",load,,host\n0,0.1,,a\n1,0.1,4,a\n", "p.csv:3: column 3 has a value, but no name"),
+])
+def test_a_programs_spreadsheet_loses_no_row_or_column(troupe, table, cause):
+    troupe.write("p.csv", table)
+    troupe.write("c.toml", COMMAND + "command = ['true']\nsweep.from_csv = 'p.csv'")
+    assert cause in troupe("check", "c.toml", status=2).stderr
+
+
+@pytest.mark.parametrize("table, values", [
+    ('rate,x\n0.1,"64,32"\n0.1,"128,256"\n0.1,"128,256,512"\n', ["64,32", "128,256", "128,256,512"]),
+    ("rate\tx\n0.1\t64,32\n", ["64,32"]),
+    ("rate,x\n1,192.168.100.200\n", ["192.168.100.200"]),
+    ('rate,x\n"0,1","64,32"\n', ["64.32"]),
+    ("version;x\n1.10;64,32\n", ["64.32"]),
+])
+def test_a_list_in_a_spreadsheet_is_not_taken_for_a_number(troupe, table, values):
+    troupe.write("p.csv", table)
+    troupe("run", troupe.write("c.toml", COMMAND + """
+command = ["echo", '{"got": "{x}"}']
+sweep.from_csv = "p.csv"
+"""), "--out", "run")
+    assert [row["got"] for row in troupe.rows("run")] == values
+
+
 def test_a_slip_on_the_command_line_is_forgiven_or_corrected(troupe):
     troupe("run", troupe.write("c.toml", BASE))
     assert troupe("help", "run").stdout == troupe("run", "--help").stdout
     assert troupe.rows("runs/c", "--experiment", "A") == troupe.rows("runs/c")
-    assert "running" in troupe("resume", "runs/c", "--redo", "A").stderr
+    troupe("resume", "runs/c", "--redo", "A")
+    troupe("run", troupe.write("c.toml", BASE + "weight = 1"), status=2)
+    troupe("run", "c.toml", "--redo", "A")
     assert "did you mean '--summary'" in troupe("results", "runs/c", "--sumary", status=2).stderr
     for slip in ("c.toml", "runs/c/campaign.db"):
         assert "did you mean runs/c?" in troupe("results", slip, status=2).stderr
@@ -174,3 +207,6 @@ def test_out_and_work_dir_are_checked_first(troupe):
     for command, victim in [("report", "run/campaign.db"), ("replay", "c.toml")]:
         assert "would replace" in troupe(command, "run", "--out", victim, status=2).stderr
     assert (troupe.folder / "c.toml").read_text() == BASE and len(troupe.rows("run")) == 2
+    assert "no format by '.pdf'" in troupe("replay", "run", "--out", "a.pdf", status=2).stderr
+    troupe("replay", "run", "--out", "a.htm")
+    assert (troupe.folder / "a.htm").read_text().startswith("<!doctype html>")

@@ -80,9 +80,14 @@ class ReplayCommand : public Command {
  private:
   const ReplayFormat& chosen_format() const {
     const std::string extension = lower_case(std::filesystem::path{out_.value_or("")}.extension().native());
-    const std::string name = format_.value_or(extension.empty() ? "" : extension.substr(1));
+    const std::string name = format_.value_or(extension.empty() || extension == ".txt" ? "text"
+                                              : extension == ".htm"                    ? "html"
+                                                                                       : extension.substr(1));
     const auto* found = std::ranges::find(formats, name, &ReplayFormat::name);
-    return found == formats.end() ? formats.front() : *found;
+    if (found != formats.end()) return *found;
+    throw InputError(
+        fmt::format("--out names no format by '{}'; use .txt, .html, .csv, .json or .trace, or give --format",
+                    printable(extension)));
   }
 
   Exit replay_episode(StoreReader& store, const Selection& selection, const StoredJob& job,
@@ -92,8 +97,8 @@ class ReplayCommand : public Command {
     if (selection.plan.experiments[job.experiment].fingerprint != build_fingerprint()) {
       spdlog::warn("another build ran this experiment, and its simulator may differ");
     }
-    const Replay replay{store, job, selection.labels_of(job), sample};
     const ReplayFormat& format = chosen_format();
+    const Replay replay{store, job, selection.labels_of(job), sample};
     if (!replay.failure || !format.is_plan) emit(format.write(replay));
     if (replay.failure) throw Error("the episode failed: " + *replay.failure);
     return Exit::done;

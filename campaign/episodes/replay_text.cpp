@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -120,12 +120,12 @@ void add_table(std::string& text, std::string_view title, std::vector<TableWrite
 }
 
 std::string targets_text(const Trace::Decision& decision, const Cloud& cloud) {
-  std::string text;
+  std::vector<std::string> parts;
   for (TypeId type = 0; type < decision.targets.size(); ++type) {
-    if (decision.targets[type] == 0) continue;
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", decision.targets[type], cloud.types[type].name);
+    if (decision.targets[type] > 0)
+      parts.push_back(fmt::format("{} {}", decision.targets[type], cloud.types[type].name));
   }
-  return text.empty() ? "none" : text;
+  return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
 }
 
 }  // namespace

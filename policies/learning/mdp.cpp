@@ -1,6 +1,6 @@
 #include "policies/learning/mdp.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -64,12 +64,12 @@ QTable MdpLayout::make_table() const {
 }
 
 std::string Mdp::describe(StateId state, ActionId action) const {
-  std::string text;
-  for (std::size_t index = 0; const std::size_t digit : layout.digits(state)) {
-    const StateFeature& feature = layout.features[index++];
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", feature.name, feature.values[digit]);
+  std::vector<std::string> parts;
+  for (const std::size_t digit : layout.digits(state)) {
+    const StateFeature& feature = layout.features[parts.size()];
+    parts.push_back(feature.name + " " + feature.values[digit]);
   }
-  return text + ": " + layout.actions[action];
+  return fmt::format("{}: {}", fmt::join(parts, ", "), layout.actions[action]);
 }
 
 const MdpKind& mdp_kind(const Value& setting) {

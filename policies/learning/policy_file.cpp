@@ -1,6 +1,6 @@
 #include "policies/learning/policy_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -185,9 +185,7 @@ TrainedPolicy read_json(const Value& file) {
 double as_printed(float value) { return *parse_number(fmt::format("{}", value)); }
 
 std::string joined(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + printable(name);
-  return text;
+  return printable(fmt::to_string(fmt::join(names, ", ")));
 }
 
 }  // namespace

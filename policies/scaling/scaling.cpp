@@ -1,6 +1,6 @@
 #include "policies/scaling/scaling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/base/text.hpp"
 
@@ -45,9 +45,10 @@ std::vector<std::uint32_t> read_mix(Fields& settings, const Scenario& scenario) 
 TypeId read_vm_type(Fields& settings, const Scenario& scenario) {
   const auto& types = scenario.cloud->types;
   if (types.size() > 1 && !settings.has("type")) {
-    std::string names;
-    for (const VmType& type : types) names += (names.empty() ? "" : ", ") + printable(type.name);
-    settings.refuse("type", "the autoscaler needs a 'type', since the cloud has several: " + names);
+    std::vector<std::string> names(types.size());
+    std::ranges::transform(types, names.begin(), [](const VmType& type) { return printable(type.name); });
+    settings.refuse("type", fmt::format("the autoscaler needs a 'type', since the cloud has several: {}",
+                                        fmt::join(names, ", ")));
   }
   const Value* name = settings.find("type");
   const TypeId type = name ? scenario.cloud->type_named(name->text("type"), name->place) : 0;

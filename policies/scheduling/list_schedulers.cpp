@@ -22,22 +22,19 @@ struct ReleasedQueue {
 };
 
 /// Starts tasks from the front of a queue, each on the fleet's best VM.
-template <class Queue, bool Plain, bool Prefetches = false>
+template <class Queue, bool Plain, bool MayBeLarge = true>
 struct Server {
   void operator()(Episode& episode, Tasks newly_ready) {
     queue.add(newly_ready);
-    fill_cores<Plain>(episode, queue, [&](TaskId task) {
-      if constexpr (Prefetches) episode.prefetch(queue.upcoming());
-      return episode.fleet().best_vm(episode.cores<Plain>(task));
-    });
+    fill_cores<Plain, MayBeLarge>(
+        episode, queue, [&](TaskId task) { return episode.fleet().best_vm(episode.cores<Plain>(task)); });
   }
 
   std::optional<TaskId> successor(const Episode& episode, Tasks newly_ready, std::uint32_t cores) {
     queue.add(newly_ready);
-    if constexpr (Prefetches) episode.prefetch(queue.upcoming());
     const TaskId task = queue.front();
     if (!Plain && episode.cores(task) != cores) return std::nullopt;
-    if constexpr (!Plain) episode.expect(queue.upcoming());
+    if constexpr (MayBeLarge) episode.expect(queue.upcoming());
     queue.pop();
     return task;
   }
@@ -70,8 +67,8 @@ class ListScheduler final : public Scheduler {
  private:
   template <class PlainQueue>
   static void play_plain(Episode& episode, PlainQueue queue) {
-    if (episode.is_large()) return episode.play<true>(Server<PlainQueue, true, true>{queue});
-    episode.play<true>(Server<PlainQueue, true>{queue});
+    if (episode.is_large()) return episode.play<true>(Server<PlainQueue, true>{queue});
+    episode.play<true>(Server<PlainQueue, true, false>{queue});
   }
 
   std::function<Queue()> make_queue_;

@@ -121,13 +121,13 @@ class PriorityQueue {
 
 /// Starts tasks from the front of `queue` until one finds no room. `choose(task)` gives a task's VM, or
 /// `no_vm`.
-template <bool Plain = false, class Queue, class Choose>
+template <bool Plain = false, bool MayBeLarge = true, class Queue, class Choose>
 [[gnu::always_inline]] inline void fill_cores(Episode& episode, Queue& queue, Choose choose) {
   while (!queue.empty() && episode.fleet().idle_cores() > 0) {
     const TaskId task = queue.front();
     const VmId vm = choose(task);
     if (vm == no_vm) return;
-    if constexpr (!Plain) episode.expect(queue.upcoming());
+    if constexpr (MayBeLarge) episode.expect(queue.upcoming());
     queue.pop();
     episode.start<Plain>(task, vm);
   }

@@ -33,7 +33,7 @@ Episode::Episode(const Scenario& scenario, Autoscaler& autoscaler, Scheduler& sc
       autoscaler_(autoscaler),
       scheduler_(scheduler),
       has_wide_tasks_(graph_.widest_cores > 1),
-      files_outgrow_cache_(scenario.bundles && graph_.size() > 3000),
+      is_large_(graph_.size() > (scenario.bundles ? 3000U : 30'000U)),
       fleet_(scenario, now_),
       completions_(graph_.size()),
       runs_(graph_.size()),
@@ -76,7 +76,6 @@ void Episode::reset(const Luck& luck, Trace* trace) {
   if (trace) *trace = {};
   keeps_attempts_ = trace || disturbs_tasks(*scenario_.cloud);
   closes_attempts_ = keeps_attempts_ || members_.size() > 1;
-  eventful_ = closes_attempts_ || transfers_;
   now_ = {};
   wake_ = Wake::at_next_event();
   if (transfers_) transfers_->reset(fleet_.launched());
@@ -143,12 +142,26 @@ void Episode::stop_idle_vms() {
 
 void Episode::end_tied_tasks() {
   do {
-    const Ending ending = end_first_task<false>();
-    completions_.give_back(ending.slot);
-    fleet_.vacate(ending.vm, ending.cores);
+    free_up(end_first_task<false>());
   } while (completions_.has_tie());
   // One task's children are in file order already, but not those of several.
   std::sort(released_.begin() + offered_count_, released_.begin() + released_count_);
+}
+
+// Each step reads what the step before it asked for, some starts ago. A start with files takes longer.
+[[gnu::flatten]] void Episode::prefetch(std::span<const TaskId> upcoming) const {
+  const std::size_t step = transfers_ ? 2 : 10;
+  if (upcoming.size() <= 3 * step) return;
+  const TaskId far = upcoming[3 * step];
+  __builtin_prefetch(&nodes_[far]);
+  __builtin_prefetch(&nodes_[far].cores);
+  __builtin_prefetch(&work_us_[far]);
+  __builtin_prefetch(&runs_[far]);
+  __builtin_prefetch(&waiting_[far]);
+  __builtin_prefetch(children_ + nodes_[upcoming[2 * step]].first_child);
+  const TaskNode& next = nodes_[upcoming.front()];
+  if (next.first_child < next.end_child) __builtin_prefetch(&waiting_[children_[next.first_child]]);
+  if (transfers_) transfers_->prefetch(far, upcoming[2 * step], upcoming[step], upcoming[1]);
 }
 
 void Episode::advance_to_timer(Duration time) {

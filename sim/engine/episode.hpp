@@ -80,14 +80,14 @@ class Episode {
       refuse_start(task);
     fleet_.occupy(vm, cores);
     Run& run = begin_run(task, vm);
-    if (!Plain && eventful_) [[unlikely]]
+    if (!Plain && is_eventful()) [[unlikely]]
       return open_attempt(task);
     run.slot = completions_.push(task, now_, length_of(task, vm));
   }
 
-  /// Names the tasks that are likely to start now and next, so that their data is in the cache by then.
+  /// Names the task that starts now and those likely to follow, so that their data is in the cache by then.
   void expect(std::span<const TaskId> upcoming) const {
-    if (files_outgrow_cache_) prefetch_files(upcoming);
+    if (is_large_) prefetch(upcoming);
   }
 
   /// Whether the episode is being replayed, so that `note` is worth its cost.
@@ -99,11 +99,9 @@ class Episode {
 
   /// Whether every task takes one core and simply runs to its end. Only then may `Plain` be true, which
   /// leaves out the code for all else, and the checks in `start`.
-  bool is_plain() const { return !eventful_ && !has_wide_tasks_; }
-  /// Whether the tasks' data outgrows the processor's caches, so that `prefetch` pays.
-  bool is_large() const { return graph_.size() > 30'000; }
-  /// Call it at each instant, with the tasks that are likely to start next.
-  void prefetch(std::span<const TaskId> upcoming) const;
+  bool is_plain() const { return !is_eventful() && !has_wide_tasks_; }
+  /// Whether the tasks' data outgrows the processor's caches. If not, `expect` does nothing.
+  bool is_large() const { return is_large_; }
   /// The event loop, from event_loop.hpp. It calls `dispatch(episode, newly_ready)` at each instant.
   ///
   /// Most often a task ends while all other cores are busy, and the next one simply takes its place. To spare
@@ -173,20 +171,22 @@ class Episode {
   Ending end_first_task();
   template <bool Plain>
   void hand_over(const Ending& ending, TaskId successor);
+  void free_up(const Ending& ending);
   void close_instant(const Ending& ending);
   template <bool Plain>
   void finish(TaskId task);
   void end_tied_tasks();
+  void prefetch(std::span<const TaskId> upcoming) const;
   void admit_workflows();
   void advance_to_timer(Duration time);
   void check_progress(Duration next);
   [[noreturn]] void refuse_start(TaskId task) const;
 
-  // An episode is eventful if a try at a task can do more than run to its end. These are for that case.
+  /// Whether a try at a task can do more than run to its end. The methods that follow are for that case.
+  bool is_eventful() const { return transfers_ || closes_attempts_; }
   void open_attempt(TaskId task);
   void compute(TaskId task, Duration from);
   bool close_attempt(TaskId task, bool interrupted);
-  void prefetch_files(std::span<const TaskId> upcoming) const;
   void end_fetches(Duration next_timer);
   std::span<const TaskId> after_retried(std::span<const TaskId> newly_released);
   void lose_vm(VmId vm);
@@ -203,8 +203,7 @@ class Episode {
   Autoscaler& autoscaler_;
   Scheduler& scheduler_;
   const bool has_wide_tasks_;
-  const bool files_outgrow_cache_;
-  bool eventful_ = false;
+  const bool is_large_;
   bool keeps_attempts_ = false;
   bool closes_attempts_ = false;
   Detail detail_ = Detail::all;

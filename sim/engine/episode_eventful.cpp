@@ -22,30 +22,6 @@ const Replicas* Episode::replicas() const { return transfers_ ? &transfers_->rep
   }
 }
 
-// Each step reads what the step before it asked for, a few starts ago.
-[[gnu::flatten]] void Episode::prefetch_files(std::span<const TaskId> upcoming) const {
-  const Bundles& bundles = *scenario_.bundles;
-  const auto first_uses = [&](TaskId task) {
-    const auto uses = bundles.uses(task);
-    return uses.first(std::min<std::size_t>(uses.size(), 8));
-  };
-  if (upcoming.size() > 6) {
-    const TaskId task = upcoming[6];
-    bundles.prefetch(task);
-    __builtin_prefetch(&nodes_[task].cores);
-    __builtin_prefetch(&runs_[task]);
-    __builtin_prefetch(&work_us_[task]);
-    __builtin_prefetch(&waiting_[task]);
-  }
-  if (upcoming.size() > 4) {
-    const auto uses = first_uses(upcoming[4]);
-    __builtin_prefetch(uses.data());
-    __builtin_prefetch(uses.data() + uses.size());
-    __builtin_prefetch(children_ + nodes_[upcoming[4]].first_child);
-  }
-  if (upcoming.size() > 2) transfers_->replicas().prefetch(first_uses(upcoming[2]), first_uses(upcoming[1]));
-}
-
 // The end of a fetch changes nothing that a policy sees, so it needs no instant of its own.
 [[gnu::flatten]] void Episode::end_fetches(Duration next_timer) {
   Network& network = transfers_->network();

@@ -10,21 +10,6 @@
 
 namespace troupe {
 
-// Each step reads what the step before it asked for, several starts ago.
-[[gnu::always_inline]] inline void Episode::prefetch(std::span<const TaskId> upcoming) const {
-  constexpr std::size_t step = 12;
-  if (upcoming.size() <= 2 * step) return;
-  const TaskId far = upcoming[2 * step];
-  __builtin_prefetch(&nodes_[far]);
-  __builtin_prefetch(&nodes_[far].end_child);
-  __builtin_prefetch(&work_us_[far]);
-  __builtin_prefetch(&runs_[far]);
-  __builtin_prefetch(&waiting_[far]);
-  __builtin_prefetch(children_ + nodes_[upcoming[step]].first_child);
-  const TaskNode& next = nodes_[upcoming.front()];
-  if (next.first_child < next.end_child) __builtin_prefetch(&waiting_[children_[next.first_child]]);
-}
-
 [[gnu::always_inline]] inline void Episode::measure(Duration elapsed) {
   const double elapsed_us = to_microseconds(elapsed);
   const std::int64_t supply = fleet_.supply();
@@ -65,7 +50,7 @@ template <bool Plain>
   const TaskId task = completions_.first_task();
   const Ending ending{runs_[task].vm, runs_[task].slot, cores<Plain>(task)};
   completions_.pop(ending.slot);
-  if (!Plain && files_outgrow_cache_ && completions_.first_end() != never) {
+  if (!Plain && is_large_ && completions_.first_end() != never) {
     __builtin_prefetch(&runs_[completions_.first_task()]);
     __builtin_prefetch(&nodes_[completions_.first_task()].first_child);
   }
@@ -77,16 +62,20 @@ template <bool Plain>
 template <bool Plain>
 [[gnu::always_inline]] inline void Episode::hand_over(const Ending& ending, TaskId successor) {
   begin_run(successor, ending.vm).slot = ending.slot;
-  if (Plain || !eventful_)
+  if (Plain || !is_eventful())
     return completions_.refill(ending.slot, successor, now_, length_of(successor, ending.vm));
   completions_.give_back(ending.slot);
   open_attempt(successor);
 }
 
-/// Frees what the task held, and ends the others of this instant.
-[[gnu::always_inline]] inline void Episode::close_instant(const Ending& ending) {
+[[gnu::always_inline]] inline void Episode::free_up(const Ending& ending) {
   completions_.give_back(ending.slot);
   fleet_.vacate(ending.vm, ending.cores);
+}
+
+/// Frees what the task held, and ends the others of this instant.
+[[gnu::always_inline]] inline void Episode::close_instant(const Ending& ending) {
+  free_up(ending);
   if (completions_.has_tie()) [[unlikely]]
     end_tied_tasks();
 }
@@ -111,7 +100,7 @@ template <bool Plain, class Dispatch>
 [[gnu::always_inline]] inline void Episode::run_until(Duration next_timer, Dispatch& dispatch) {
   const bool is_full = fleet_.idle_cores() == 0 && fleet_.settled();
   while (true) {
-    if (!Plain && eventful_) {
+    if (!Plain && is_eventful()) {
       if (trace_) record_load();
       if (transfers_) end_fetches(next_timer);
     }

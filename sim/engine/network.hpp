@@ -29,7 +29,7 @@ class Network {
   /// Whether flows into this type take no time, and so must not be added.
   bool is_instant(TypeId type) const { return first_lanes_[type] == nullptr; }
   bool is_fetching(VmId vm) const {
-    return vm == lone_.vm || (busy_ && vm < link_count_ && links_[vm].flows > 0);
+    return vm == lone_.vm || (busy_ && vm < links_.size() && links_[vm].flows > 0);
   }
   /// Whether the VM's odometer is known to have passed `mark`.
   bool has_passed(VmId vm, double mark) const { return mark <= links_[vm].passed; }
@@ -127,7 +127,6 @@ class Network {
   std::vector<Lane*> first_lanes_;  ///< By type: the lane for no flows.
   Lane* busy_ = nullptr;            ///< The lanes with flows, by ascending cap.
   std::vector<Link> links_;         ///< By VmId.
-  VmId link_count_ = 0;
   LoneFlow lone_;
   std::int64_t flows_ = 0;
   Duration now_{};
@@ -155,8 +154,8 @@ inline void Network::advance(Duration now) {
 
 inline double Network::add_flow(VmId vm, TypeId type, Duration now, double bytes, TaskId task,
                                 double awaited) {
-  if (vm >= link_count_) [[unlikely]]
-    links_.resize(link_count_ = vm + 1);
+  if (vm >= links_.size()) [[unlikely]]
+    links_.resize(vm + 1);
   Link& link = links_[vm];
   if (!busy_ && lone_.vm == no_vm) {
     link.lane = first_lanes_[type];

@@ -1,6 +1,6 @@
 #include "tools/cli/job_choice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>
@@ -43,10 +43,8 @@ std::vector<std::string_view> values_of(const std::vector<Candidate>& candidates
 
 std::string list_text(const std::vector<std::string_view>& values) {
   constexpr std::size_t most = 8;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(values.size(), most); ++i) {
-    text += fmt::format("{}'{}'", i > 0 ? ", " : "", printable(values[i]));
-  }
+  const auto shown = std::span{values}.first(std::min(values.size(), most));
+  const std::string text = printable(fmt::format("'{}'", fmt::join(shown, "', '")));
   return values.size() > most ? fmt::format("{} and {} more", text, count_text(values.size() - most)) : text;
 }
 

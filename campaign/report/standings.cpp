@@ -29,16 +29,8 @@ std::string describe(const Selection& selection, const StoredJob& job, const Fai
   for (const auto& [key, value] : selection.labels_of(job)) {
     text += text.empty() ? fmt::format("{} '{}'", key, value) : fmt::format(", {} = {}", key, value);
   }
-  const Range range = failure.range;
-  if (job.role == Role::helper && job.recipe->runner == "command") {
-    text += ", reduce";
-  } else if (job.role == Role::curve) {
-    text += ", training";
-  } else {
-    text += range.count() == 1 ? fmt::format(", sample {}", range.first)
-                               : fmt::format(", samples {} to {}", range.first, range.end - 1);
-  }
-  return fmt::format("{}{}: {}", text, failure.node.empty() ? "" : ", on " + failure.node, failure.cause);
+  return fmt::format("{}, {}{}: {}", text, samples_text(job, failure.range),
+                     failure.node.empty() ? "" : ", on " + failure.node, failure.cause);
 }
 
 FailedSamples read_failures(StoreReader& store, const Selection& selection,

@@ -1,5 +1,7 @@
 #include "campaign/results/selection.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "campaign/store/status.hpp"
@@ -77,6 +79,14 @@ void Selection::require_training() const {
 const Label* find_label(const std::vector<Label>& labels, std::string_view key) {
   const auto found = std::ranges::find(labels, key, &Label::key);
   return found == labels.end() ? nullptr : &*found;
+}
+
+std::string samples_text(const StoredJob& job, Range range) {
+  if (job.role == Role::curve) return "training";
+  if (job.role == Role::helper && job.recipe->runner == "command") return "reduce";
+  const std::string_view kind = job.role == Role::helper ? "validation " : "";
+  return range.count() == 1 ? fmt::format("{}sample {}", kind, range.first)
+                            : fmt::format("{}samples {} to {}", kind, range.first, range.end - 1);
 }
 
 }  // namespace troupe

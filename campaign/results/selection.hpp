@@ -44,4 +44,7 @@ struct Selection {
 
 const Label* find_label(const std::vector<Label>& labels, std::string_view key);
 
+/// What a user calls this part of a job: "sample 7", "validation samples 0 to 9", "training" or "reduce".
+std::string samples_text(const StoredJob& job, Range range);
+
 }  // namespace troupe

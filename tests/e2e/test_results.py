@@ -364,3 +364,19 @@ def test_curves_of_unequal_length_meet_on_the_same_episodes(troupe):
         row = frame(troupe, "compare", "run", "--window", 70, "--baseline", baseline, "--format", "csv").iloc[-1]
         assert (row.first_episode, row.last_episode) == (71, 100)
         assert [row["mean"], row.baseline_mean] == pytest.approx([means[other], means[baseline]])
+
+
+def test_a_failed_validation_sample_is_called_so(troupe):
+    troupe.write("c.toml", """
+        [[experiment]]
+        name = "tuned"
+        kind = "simulate"
+        workflow = "montage:10"
+        cloud = { name = "ideal", failure_probability = 0.9, retries = 0 }
+        samples = 1
+        validation_samples = 1
+        select = "objective"
+        sweep.autoscaler = { name = "fixed", vms = [1, 2] }
+    """)
+    assert "(vms=1), validation sample 0" in troupe("run", "c.toml", "--out", "run", status=1).stderr
+    assert "(vms=1) validation sample 0: failed" in troupe("logs", "run").stdout

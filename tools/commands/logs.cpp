@@ -62,11 +62,9 @@ class LogsCommand : public Command {
             const std::string& text) const {
     const auto sample = static_cast<std::uint64_t>(sample_.value_or(range.first));
     if (text.empty() || sample < range.first || sample >= range.end) return;
-    std::string samples = range.count() == 1 ? fmt::format("sample {}", range.first)
-                                             : fmt::format("samples {} to {}", range.first, range.end - 1);
-    if (job.role == Role::helper) samples = "reduce";
-    print_lines(fmt::format("{}{}{}", raw_ ? "" : fmt::format("==> {}{}: {} <==\n", name, samples, what),
-                            text, text.ends_with('\n') ? "" : "\n"));
+    print_lines(fmt::format(
+        "{}{}{}", raw_ ? "" : fmt::format("==> {}{}: {} <==\n", name, samples_text(job, range), what), text,
+        text.ends_with('\n') ? "" : "\n"));
   }
 
   std::string folder_;

@@ -380,3 +380,17 @@ def test_a_failed_validation_sample_is_called_so(troupe):
     """)
     assert "(vms=1), validation sample 0" in troupe("run", "c.toml", "--out", "run", status=1).stderr
     assert "(vms=1) validation sample 0: failed" in troupe("logs", "run").stdout
+
+
+def test_where_takes_a_part_of_a_value_but_not_of_a_number(troupe):
+    run(troupe, """
+        [[experiment]]
+        name = "parts"
+        kind = "command"
+        command = ["echo", '{"x": 1}']
+        sweep.mesh = { name = "grid", n = [4, 40, 4.5, 14] }
+    """)
+    for part in ("n=4", "4"):
+        assert [row["mesh"] for row in troupe.rows("run", "--where", f"mesh={part}")] == ["grid(n=4)"]
+    assert len(troupe.rows("run", "--where", "mesh=Grid")) == 4
+    assert "no mesh is 'n=1'" in troupe("results", "run", "--where", "mesh=n=1", status=2).stderr

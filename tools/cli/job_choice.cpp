@@ -48,6 +48,21 @@ std::string list_text(const std::vector<std::string_view>& values) {
   return values.size() > most ? fmt::format("{} and {} more", text, count_text(values.size() - most)) : text;
 }
 
+/// Whether `part` stands in `text`, in any letter case, and cuts no number: "vms=4" is no part of "vms=40".
+bool holds_part(std::string_view text, std::string_view part) {
+  const std::string padded = "  " + lower_case(text) + "  ";
+  const std::string wanted = lower_case(part);
+  const auto is_digit = [&](std::size_t at) { return padded[at] >= '0' && padded[at] <= '9'; };
+  const auto is_in_number = [&](std::size_t at) {
+    return is_digit(at) || (padded[at] == '.' && is_digit(at - 1) && is_digit(at + 1));
+  };
+  const auto cuts_number = [&](std::size_t at) { return is_in_number(at - 1) && is_in_number(at); };
+  for (std::size_t at = padded.find(wanted, 2); at != std::string::npos; at = padded.find(wanted, at + 1)) {
+    if (!cuts_number(at) && !cuts_number(at + wanted.size())) return true;
+  }
+  return false;
+}
+
 void keep_meeting(std::vector<Candidate>& candidates, std::string_view condition) {
   const std::size_t sign = condition.find('=');
   if (sign == std::string_view::npos) {
@@ -66,7 +81,7 @@ void keep_meeting(std::vector<Candidate>& candidates, std::string_view condition
   const bool has_equal = std::ranges::any_of(values, is_equal);
   const auto meets = [&](std::string_view value) {
     if (has_equal || parse_number(value)) return is_equal(value);
-    return lower_case(value).find(lower_case(typed)) != std::string::npos;
+    return holds_part(value, typed);
   };
   if (std::ranges::none_of(values, meets)) {
     throw InputError(

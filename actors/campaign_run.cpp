@@ -4,12 +4,14 @@
 
 #include "actors/node_run.hpp"
 #include "campaign/node/known_answer.hpp"
+#include "campaign/node/machine.hpp"
 
 namespace troupe {
 
 CampaignRun::CampaignRun(CoordinatorSetup setup, const HostOptions& options)
     : folder_(setup.folder), advertised_(options.advertise) {
   SignalWatch::block();
+  allow_many_descriptors();
   if (options.listen) listen(*options.listen);
   const Build build = setup.options.build = this_build();
   setup.options.open_to_nodes = options.listen.has_value();

@@ -39,6 +39,7 @@ std::filesystem::path choose_work_folder(const std::optional<std::string>& given
 SiteEnd run_node(SiteOptions options, const std::filesystem::path& work_folder,
                  std::function<Ticket()> read_ticket) {
   SignalWatch::block();
+  allow_many_descriptors();
   options.build = this_build();
   NodeFiles files{work_folder, std::nullopt};
   Inbox<SiteEnd> inbox;

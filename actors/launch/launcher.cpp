@@ -1,7 +1,6 @@
 #include "actors/launch/launcher.hpp"
 
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -14,14 +13,6 @@ namespace troupe {
 namespace {
 
 const Address everywhere{};
-
-/// Each host takes a few descriptors, and the usual soft limit is 1,024.
-void allow_descriptors_for(std::size_t sources) {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::clamp<rlim_t>(512 + 8 * sources, limit.rlim_cur, limit.rlim_max);
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 }  // namespace
 
@@ -58,7 +49,6 @@ Launcher::~Launcher() {
 }
 
 void Launcher::start(RosterEntry entry) {
-  allow_descriptors_for(pools_.size() + 1);
   // A source that is only being wound up needs no port.
   const Rendezvous rendezvous{folder_, run_.ticket().value_or(Ticket{}),
                               run_.local_address().value_or(Address{})};

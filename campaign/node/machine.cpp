@@ -1,6 +1,7 @@
 #include "campaign/node/machine.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -54,6 +55,14 @@ std::uint64_t usable_memory_bytes() {
     }
   }
   return bytes;
+}
+
+void allow_many_descriptors() {
+  constexpr rlim_t plenty = 65'536;  // Programs inherit it, and some close every number up to their limit.
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::clamp(plenty, limit.rlim_cur, limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::uint32_t load_percent() {

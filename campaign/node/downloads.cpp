@@ -6,7 +6,7 @@ namespace troupe {
 namespace {
 
 constexpr std::uint32_t max_fetches_out = 32;
-constexpr std::uint64_t largest_evictable_bytes = 32 << 20;
+constexpr std::uint64_t large_bytes = 32 << 20;
 constexpr std::uint64_t crowded_bytes = 256 << 20;
 constexpr Duration stale_after = std::chrono::seconds{10};
 
@@ -71,9 +71,10 @@ std::optional<Downloads::Trouble> Downloads::store(Download& download, const Pie
   }
   download.received += piece.bytes.size();
   if (download.received == file.size_bytes) {
-    const std::uint64_t evictable = file.size_bytes <= largest_evictable_bytes ? file.size_bytes : 0;
+    const std::uint64_t evictable = evicted_large_.contains(file.hash) ? 0 : file.size_bytes;
     cached_[file.hash] = {evictable, now};
     evictable_bytes_ += evictable;
+    crowded_ = evictable_bytes_ > crowded_bytes;
   }
   return std::nullopt;
 }
@@ -84,14 +85,13 @@ void Downloads::abandon() {
   fetches_out_ = 0;
 }
 
-bool Downloads::crowded() const { return evictable_bytes_ > crowded_bytes; }
-
 void Downloads::evict_stale(const std::unordered_set<Digest>& in_use, Duration now) {
   std::erase_if(cached_, [&](const auto& entry) {
     const Cached& cached = entry.second;
     if (cached.size_bytes == 0 || now - cached.used_at < stale_after || in_use.contains(entry.first))
       return false;
     io_.evict(entry.first);
+    if (cached.size_bytes > large_bytes) evicted_large_.insert(entry.first);
     evictable_bytes_ -= cached.size_bytes;
     return true;
   });

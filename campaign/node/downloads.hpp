@@ -31,10 +31,10 @@ class Downloads {
   /// Forgets the files that are under way, when a session ends.
   void abandon();
 
-  /// Keeps the states of past trainings from filling the disk. `in_use` must be all that the node's chunks
-  /// name.
+  /// Keeps the inputs of past jobs from filling the disk. `in_use` must be all that the node's chunks name.
   void evict_stale(const std::unordered_set<Digest>& in_use, Duration now);
-  bool crowded() const;
+  /// Whether a file has come into a full cache since the last call.
+  bool take_crowded() { return std::exchange(crowded_, false); }
 
   bool busy() const { return !under_way_.empty(); }
   /// Bytes a second over the last transfer that was large enough to tell, once.
@@ -56,6 +56,8 @@ class Downloads {
   SiteIo& io_;
   std::unordered_map<Digest, Cached> cached_;
   std::uint64_t evictable_bytes_ = 0;
+  bool crowded_ = false;
+  std::unordered_set<Digest> evicted_large_;  ///< One that is needed again stays for good.
   std::unordered_map<Digest, Download> under_way_;
   std::deque<Digest> to_request_;
   std::unordered_set<Digest> missed_;

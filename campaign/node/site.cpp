@@ -76,7 +76,8 @@ void Site::on_message(const std::shared_ptr<const Message>& message, Duration no
   if (const auto* order = std::get_if<Assign>(message.get())) {
     const Task task{{message, order}, order->range};
     if (leaving_) return hand_back(task, std::nullopt);
-    has_inputs(queue_.emplace_back(task), now);
+    queue_.push_back(task);
+    for (const FileRef& file : files_of(*order)) downloads_.want(file, now);
   } else if (const auto* stored = std::get_if<Stored>(message.get())) {
     outbox_.on_stored(*stored);
   } else if (const auto* echo = std::get_if<Echo>(message.get())) {
@@ -186,7 +187,7 @@ void Site::beat(Duration now) {
 }
 
 void Site::tidy_cache(Duration now) {
-  if (!downloads_.crowded()) return;
+  if (!downloads_.take_crowded()) return;
   std::unordered_set<Digest> in_use;
   const auto use = [&](const Task& task) {
     for (const FileRef& file : files_of(*task.order)) in_use.insert(file.hash);
@@ -218,10 +219,12 @@ void Site::quit(SiteEnd end, Duration now) {
   advance(now);
 }
 
-bool Site::has_inputs(const Task& task, Duration now) {
-  bool has_all = !task.order->resume_from || downloads_.want(*task.order->resume_from, now);
-  for (const FileRef& file : task.order->recipe->inputs) has_all = downloads_.want(file, now) && has_all;
-  return has_all;
+bool Site::has_inputs(Task& task, Duration now) {
+  const std::vector<FileRef>& inputs = task.order->recipe->inputs;
+  while (task.inputs_here < inputs.size() && downloads_.want(inputs[task.inputs_here], now))
+    ++task.inputs_here;
+  return task.inputs_here == inputs.size() &&
+         (!task.order->resume_from || downloads_.want(*task.order->resume_from, now));
 }
 
 void Site::start_tasks(Duration now) {

@@ -45,6 +45,7 @@ class Site {
     std::shared_ptr<const Assign> order;
     Range range;  ///< What it has yet to hand back.
     bool unwanted = false;
+    std::size_t inputs_here = 0;  ///< So many of the recipe's first inputs are known to be in the cache.
   };
 
   void on_message(const std::shared_ptr<const Message>& message, Duration now);
@@ -55,7 +56,7 @@ class Site {
   void say_hello(Duration now);
   void beat(Duration now);
   void hand_back(const Task& task, std::optional<std::string> failure);
-  bool has_inputs(const Task& task, Duration now);
+  bool has_inputs(Task& task, Duration now);
   void start_tasks(Duration now);
   void tidy_cache(Duration now);
   /// Follows every event: starts chunks, sends what the window allows, and notices the end.

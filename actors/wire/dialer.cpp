@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
+#include <utility>
+
 #include "actors/wire/sockets.hpp"
 #include "sim/base/text.hpp"
 
@@ -12,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
+constexpr auto poll_time = 500ms;
 constexpr auto handshake_patience = 4s;
 /// Heartbeats are echoed, so a line this quiet is dead, though TCP may not know for many minutes.
 constexpr auto quiet_patience = 10s;
@@ -64,11 +67,15 @@ class Dialer {
                                          {watch.handle(), 0, ZMQ_POLLIN, 0},
                                          {nullptr, line_.descriptor(), ZMQ_POLLIN, 0}};
     bool connected = false;
-    for (auto give_up_at = Clock::now() + handshake_patience; open_ && Clock::now() < give_up_at;) {
-      wait_for_any(sources, 500ms);
+    std::chrono::nanoseconds patience = handshake_patience;
+    for (auto polled_at = Clock::now(); open_ && patience > 0s;) {
+      wait_for_any(sources, poll_time);
+      // If this process was itself frozen, what came meanwhile has yet to be read.
+      const auto last_poll = std::exchange(polled_at, Clock::now());
+      patience -= std::min<std::chrono::nanoseconds>(polled_at - last_poll, poll_time);
       std::optional<SocketWatch::Event> event = sources[1].revents != 0 ? watch.next() : std::nullopt;
       // After the event, so that a coordinator's last words are not lost with its connection.
-      while (receive(dealer)) give_up_at = Clock::now() + quiet_patience;
+      while (receive(dealer)) patience = quiet_patience;
       open_ = line_.take(outgoing_);
       for (const Envelope& envelope : outgoing_) {
         if (connected) send_frames(dealer, {greeting_, encode_envelope(envelope)});
@@ -82,7 +89,7 @@ class Dialer {
                                                        : Outcome::no_answer;
       }
       connected = ever_connected_ = true;
-      give_up_at = Clock::now() + quiet_patience;
+      patience = quiet_patience;
       deliver_(Connected{});
     }
     if (connected && !open_) dealer.set(zmq::sockopt::linger, 500);

@@ -105,14 +105,15 @@ void Pool::run() {
 
 bool Pool::step(const Demand& demand) {
   const std::size_t unconnected = pilots_.unconnected().size();
-  const Pilots::Orders orders = pilots_.decide(demand, clock_.now());
+  const Duration now = clock_.now();
+  const Pilots::Orders orders = pilots_.decide(demand, now);
   if (pilots_.unconnected().size() + orders.cancel.size() < unconnected) trouble_.clear();  // One has joined.
 
   for (const std::string& node : orders.dismiss) dismiss_(node);
   for (const PilotSighting& notice : orders.notices)
     spdlog::info("{} waits in the queue: {}", notice.pilot.name, notice.words);
   for (const Pilots::Loss& loss : orders.losses)
-    report_trouble(loss.pilot.name, loss.cause + provider_->last_words(loss.pilot), true);
+    report_trouble(loss.pilot.name, loss.cause + provider_->last_words(loss.pilot), pilots_.retry_at() - now);
   try {
     if (!orders.cancel.empty()) provider_->cancel(orders.cancel);
   } catch (const std::exception& error) {
@@ -128,7 +129,7 @@ void Pool::survey() {
     pilots_.on_survey(provider_->survey(pilots_.unconnected()), clock_.now());
   } catch (const std::exception& error) {
     pilots_.on_survey_failed(clock_.now());
-    report_trouble(source_.name, std::string{"cannot be asked for its pilots: "} + error.what(), false);
+    report_trouble(source_.name, std::string{"cannot be asked for its pilots: "} + error.what(), 0s);
   }
 }
 
@@ -139,17 +140,18 @@ void Pool::submit() {
     if (source_.takes_pilots()) spdlog::info("submitted pilot {}", pilot.name);
     pilots_.on_submitted(std::move(pilot), clock_.now());
   } catch (const std::exception& error) {
-    pilots_.on_refused(clock_.now());
-    if (!closing_) report_trouble(source_.name, std::string{"cannot start: "} + error.what(), true);
+    const Duration now = clock_.now();
+    pilots_.on_refused(now);
+    if (!closing_)
+      report_trouble(source_.name, std::string{"cannot start: "} + error.what(), pilots_.retry_at() - now);
   }
 }
 
-void Pool::report_trouble(const std::string& subject, const std::string& cause, bool will_retry) {
+void Pool::report_trouble(const std::string& subject, const std::string& cause, Duration next_try_in) {
   trouble_ = fmt::format("{} {}", subject, cause);
-  const Duration wait = pilots_.retry_at() - clock_.now();
   spdlog::warn(
       "{}{}", trouble_,
-      will_retry && wait > 0s ? fmt::format("\n    The next try is in {}.", duration_text(wait)) : "");
+      next_try_in > 0s ? fmt::format("\n    The next try is in {}.", duration_text(next_try_in)) : "");
 }
 
 void Pool::publish() {

@@ -43,7 +43,7 @@ class Pool {
   bool step(const Demand& demand);
   void survey();
   void submit();
-  void report_trouble(const std::string& subject, const std::string& cause, bool will_retry);
+  void report_trouble(const std::string& subject, const std::string& cause, Duration next_try_in);
   void publish();
 
   const NodeSource source_;

@@ -89,7 +89,8 @@ class SlurmProvider : public Provider {
   }
 
   void cancel(const std::vector<Pilot>& pilots) override {
-    std::vector<std::string> command{"scancel", "--quiet"};
+    // By name too: the ids may have come with a copy of the run folder, even from another cluster.
+    std::vector<std::string> command{"scancel", "--quiet", user_, "--name=" + job_name_};
     for (const Pilot& pilot : pilots) command.push_back(pilot.id);
     run_slurm(std::move(command));
   }

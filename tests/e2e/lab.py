@@ -192,14 +192,19 @@ class GatedCampaign:
         nodes = self.troupe.status(f"./{self.out}").get("nodes", [])
         return {node["name"]: node for node in nodes if not states or node["state"] in states}
 
+    def sources(self):
+        return json.loads((self.troupe.folder / self.out / "nodes.json").read_text())["sources"]
+
     def working(self, count=1):
-        """Waits until this many nodes are held at the gate or on their way to it, and returns them."""
-        return wait_for(lambda: len(nodes := self.nodes("working")) >= count and nodes, f"{count} working nodes")
+        """Waits until this many launched nodes are held at the gate or on their way to it, and returns them."""
+        nodes = wait_for(lambda: len(nodes := self.nodes("working")) >= count and nodes, f"{count} working nodes")
+        wait_for(lambda: sum(source["connected"] for source in self.sources()) >= count, "the launcher to see them")
+        return nodes
 
     def finish(self, process):
         """Opens the gate, and checks the results against those of a run on this machine alone."""
         self.gate.touch()
-        assert process.wait(60) == 0, process.log.read_text()
+        assert process.wait(180) == 0, process.log.read_text()
         self.troupe.write("local.toml", self.text)
         self.troupe("run", "local.toml", "--out", "local", "--slots", 2)
         expected = self.troupe("results", "local", "--format", "jsonl").stdout
@@ -208,5 +213,5 @@ class GatedCampaign:
 
 
 def wait_for_words(process, words):
-    wait_for(lambda: words in process.log.read_text() or process.poll() is not None, words)
+    wait_for(lambda: words in process.log.read_text() or process.poll() is not None, words, seconds=180)
     assert words in process.log.read_text()

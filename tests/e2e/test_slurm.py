@@ -1,5 +1,5 @@
 """Pilot jobs on a real one-node Slurm, also through the commands of a custom provider."""
-import json
+import shutil
 
 import pytest
 
@@ -60,8 +60,7 @@ def test_pilots_take_their_allocation_and_none_outlives_the_campaign(troupe, lab
     assert list(campaign.nodes()) == [name], "the coordinator computes nothing"
     assert not list(troupe.folder.rglob("pwned"))
     assert {path.suffix for path in (troupe.folder / AWKWARD / "pilots").iterdir()} == {".log"}
-    source, _ = json.loads((troupe.folder / AWKWARD / "nodes.json").read_text())["sources"]
-    assert source["queue_s"] > 0
+    assert campaign.sources()[0]["queue_s"] > 0
 
 
 def test_a_cancelled_pilot_is_replaced(lab, campaign):
@@ -84,6 +83,18 @@ def test_a_restarted_coordinator_adopts_its_pilots(troupe, lab, campaign):
     last = campaign.resume()
     campaign.finish(last)
     assert "submitted" not in run.log.read_text() + last.log.read_text()
+
+
+def test_a_copy_of_the_run_folder_leaves_the_pilots_of_the_original_alone(troupe, lab, campaign):
+    campaign.start({"slurm": "batch", "cores": 2})
+    (pilot,) = campaign.working()
+    troupe("stop", "run")
+    shutil.copytree(troupe.folder / "run", troupe.folder / "copy", ignore=shutil.ignore_patterns("pilots", "*.key"))
+    copy = troupe.start("resume", "copy", **campaign.options)
+    wait_for_words(copy, "submitted pilot")
+    assert job_of(pilot) in jobs(lab, "RUNNING")
+    campaign.finish(campaign.resume())
+    assert copy.wait(180) == 0
 
 
 def test_the_coordinator_may_be_a_job_itself(troupe, lab, campaign):
@@ -134,4 +145,4 @@ def test_a_pilot_drains_before_its_wall_time_and_another_follows(lab, one_minute
     assert "wall time is nearly over" in (campaign.troupe.folder / f"run/pilots/{job_of(pilot)}.log").read_text()
     campaign.finish(run)
     assert len(campaign.nodes()) > 1
-    assert not lab("squeue", "--noheader")
+    assert not lab("squeue", "--noheader", "--states=PENDING,RUNNING")

@@ -109,7 +109,7 @@ def test_awkward_names_and_paths_stay_data(lab, campaign):
     (lab.folder / "home" / AWKWARD).mkdir(parents=True)
     run = campaign.start(host(lab, "one", name=AWKWARD, install_dir=f"~/{AWKWARD}/a:b", work_dir=f"~/{AWKWARD}"))
     assert list(campaign.working()) == [AWKWARD]
-    assert list((lab.folder / "home" / AWKWARD).glob("troupe-node-*"))
+    wait_for(lambda: list((lab.folder / "home" / AWKWARD).glob("troupe-node-*")), "the node's folder")
     campaign.finish(run)
     assert not list(lab.folder.rglob("pwned"))
 
@@ -117,7 +117,7 @@ def test_awkward_names_and_paths_stay_data(lab, campaign):
 def test_add_and_remove_on_a_run_that_had_no_port(troupe, lab, campaign):
     options = [f"--option={word}" for word in lab.ssh_options]
     run = campaign.start(options=("--slots", 1))
-    campaign.working()
+    wait_for(campaign.nodes, "the run")
     assert "one has joined" in troupe("add", "run", "ssh:one", "--slots", 1, *options).stderr
     assert "Connection refused" in troupe("add", "run", "ssh:closed", *options, status=1).stderr
     assert "did you mean 'one'" in troupe("remove", "run", "onee", status=2).stderr

@@ -30,7 +30,8 @@ Dispatcher::Dispatcher(const CoordinatorOptions& options, Ledger& ledger, Journa
       failures_(ledger, backlog_, leases_, fleet),
       tail_(backlog_, leases_, fleet),
       spreading_(ledger, backlog_, leases_, fleet),
-      quorum_(options, ledger, journal, backlog_, leases_, fleet, io) {}
+      quorum_(options, ledger, journal, backlog_, leases_, fleet, io),
+      forecast_(ledger, backlog_, fleet) {}
 
 void Dispatcher::on_released(Account& account, Duration now) {
   if (account.settled) return;
@@ -280,6 +281,15 @@ void Dispatcher::end_errands(Duration now) {
   }
 }
 
+void Dispatcher::end_at_deadline(Account& account, Duration now) {
+  reach(Probe::deadline_cut);
+  // Side effects cannot be taken back, so such samples run to their end once they are out.
+  if (account.job.replicate) leases_.withdraw(account, now);
+  const std::vector<Chunk*> out = leases_.overlapping(account, {0, max_samples});
+  ledger_.cut(account, out.empty() ? 0 : out.back()->range.end);
+  backlog_.remove(account, {account.job.samples, max_samples});
+}
+
 void Dispatcher::dispatch(Duration now) {
   end_errands(now);
   quorum_.advance(now);
@@ -287,10 +297,7 @@ void Dispatcher::dispatch(Duration now) {
   for (Account* account : ledger_.take_released()) on_released(*account, now);
   deadlines_.measure(backlog_, sizer_.running_work(), now);
   for (Account* account : deadlines_.take_expired(now)) {
-    if (account->settled) continue;
-    reach(Probe::deadline_cut);
-    leases_.withdraw(*account, now);
-    ledger_.cut(*account);
+    if (!account->settled) end_at_deadline(*account, now);
   }
   const bool any_parked = leases_.sort_parked(now);
   const bool has_new_work = backlog_.take_grown() || any_parked;
@@ -328,9 +335,10 @@ std::optional<std::string> Dispatcher::find_dead_end(Duration now) {
                      counted(node.slots, "slot"), node.memory_bytes >> 20);
 }
 
-void Dispatcher::describe(Status& status, Duration now) const {
+void Dispatcher::describe(Status& status, Duration now) {
   status.deadline_left = deadlines_.longest_left(now);
   status.deadline_clocks = deadlines_.clocks(now);
+  forecast_.describe(status, now);
   status.unassigned_units = backlog_.units() + leases_.parked_count();
   const double work = backlog_.unassigned_work();
   if (backlog_.empty() || (work > 0 && !status.deadline_left))

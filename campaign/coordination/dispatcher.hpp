@@ -8,6 +8,7 @@
 #include "campaign/coordination/coordinator_options.hpp"
 #include "campaign/coordination/deadlines.hpp"
 #include "campaign/coordination/failures.hpp"
+#include "campaign/coordination/forecast.hpp"
 #include "campaign/coordination/quorum.hpp"
 #include "campaign/coordination/spreading.hpp"
 #include "campaign/coordination/tail.hpp"
@@ -42,7 +43,7 @@ class Dispatcher {
   std::string idle_reason(const Node& node, Duration now);
   /// Why the campaign cannot go on, if it cannot.
   std::optional<std::string> find_dead_end(Duration now);
-  void describe(Status& status, Duration now) const;
+  void describe(Status& status, Duration now);
 
   /// Throws std::logic_error unless each sample that the ledger lacks is in exactly one place. For tests.
   void check_consistency();
@@ -60,6 +61,7 @@ class Dispatcher {
   void adopt(Node& node, const Hello::Running& running, Duration now);
   void set_aside(Node& node, const std::string& reason, Duration now);
   void end_errands(Duration now);
+  void end_at_deadline(Account& account, Duration now);
 
   bool may_dispatch(Duration now);
   void fill(Node& node, bool with_spares, Duration now);
@@ -87,6 +89,7 @@ class Dispatcher {
   Tail tail_;
   Spreading spreading_;
   Quorum quorum_;
+  Forecast forecast_;
   std::map<std::uint32_t, Node*> seats_;
   std::multimap<Duration, Account*> holds_;  ///< When each job on hold stops waiting for word.
   std::map<AttemptId, Node*> guesses_;       ///< The attempts at chunks that have a `patience`.

@@ -103,7 +103,7 @@ void Failures::fail_for_good(Chunk& chunk, const Node& node, const std::string& 
   for (Chunk* open : leases_.overlapping(account, range)) leases_.close(*open, now);
   if (account.errand) return;
 
-  if (failing_jobs_.insert(account.index).second) ++experiments_[account.experiment].jobs_failed;
+  if (failing_jobs_.insert(account.index).second) ++jobs_failed_[account.experiment];
   if (account.given_up) return give_up(account, now);
   if (fails_all_first && account.done.empty()) paused_.push_back(&account);
 }
@@ -111,18 +111,18 @@ void Failures::fail_for_good(Chunk& chunk, const Node& node, const std::string& 
 void Failures::give_up(Account& account, Duration now) {
   reach(Probe::cell_given_up);
   leases_.withdraw(account, now);
-  if (account.job.has_deadline()) return ledger_.cut(account);
+  if (account.job.has_deadline()) return ledger_.cut(account, 0);
   ledger_.fail(account, {0, account.job.samples}, "",
                fmt::format("given up, as the cell's first {} {} all failed", failures_of_a_bad_job,
                            account.job.chunk_size > 1 ? "chunks" : "samples"));
 }
 
-bool Failures::Record::looks_hopeless() const {
-  return jobs_failed >= jobs_of_a_bad_experiment && !any_succeeded;
+bool Failures::looks_hopeless(std::uint32_t experiment) const {
+  return jobs_failed_[experiment] >= jobs_of_a_bad_experiment && !ledger_.has_results(experiment);
 }
 
 bool Failures::is_paused(const Account& account) const {
-  return experiments_[account.experiment].looks_hopeless() || std::ranges::count(paused_, &account) > 0;
+  return looks_hopeless(account.experiment) || std::ranges::count(paused_, &account) > 0;
 }
 
 void Failures::review_jobs(Duration now) {
@@ -135,8 +135,8 @@ void Failures::review_jobs(Duration now) {
 }
 
 void Failures::review_experiments() {
-  for (std::uint32_t experiment = 0; experiment < experiments_.size(); ++experiment) {
-    if (!experiments_[experiment].looks_hopeless()) continue;
+  for (std::uint32_t experiment = 0; experiment < jobs_failed_.size(); ++experiment) {
+    if (!looks_hopeless(experiment)) continue;
     const auto is_its = [&](const Lease* lease) { return lease->chunk->account->experiment == experiment; };
     const auto runs_it = [&](const Node& node) {
       return std::ranges::any_of(node.running, is_its) || std::ranges::any_of(node.queued, is_its);
@@ -151,7 +151,6 @@ void Failures::on_succeeded(Node& node, const Account& account) {
   node.failures_in_a_row = node.failures_disproved = 0;
   node.has_succeeded = true;
   node.estimate.failure_rate.add(0);
-  experiments_[account.experiment].any_succeeded = true;
   if (account.job.replicate) return;
   ++successes_;
   excused_failures_ += std::exchange(node.streak, {}).failures;

@@ -20,7 +20,7 @@ class Failures {
         backlog_(backlog),
         leases_(leases),
         fleet_(fleet),
-        experiments_(ledger.plan().experiments.size()) {}
+        jobs_failed_(ledger.plan().experiments.size()) {}
 
   void on_released(Account& account, Duration now);
   /// Returns whether the lease's node has now proved bad.
@@ -47,15 +47,9 @@ class Failures {
   const std::string& hopeless() const { return hopeless_; }
 
  private:
-  struct Record {
-    bool any_succeeded = false;
-    std::uint32_t jobs_failed = 0;
-
-    bool looks_hopeless() const;
-  };
-
   enum class Among { all_nodes, unsuspected_nodes };
 
+  bool looks_hopeless(std::uint32_t experiment) const;
   bool has_untried_node(const Chunk& chunk, Among among, Duration now) const;
   bool needs_another_opinion(const Chunk& chunk, Duration now) const;
   void retry_or_fail(Chunk& held, Node& node, const Result::Failed& failed, Duration now);
@@ -67,7 +61,7 @@ class Failures {
   Backlog& backlog_;
   Leases& leases_;
   Fleet& fleet_;
-  std::vector<Record> experiments_;
+  std::vector<std::uint32_t> jobs_failed_;          ///< In this run, by experiment.
   std::unordered_set<std::uint32_t> failing_jobs_;  ///< In this run, by `Account::index`.
   std::vector<Account*> paused_;
   std::string hopeless_;

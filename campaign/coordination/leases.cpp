@@ -161,7 +161,10 @@ void Leases::adopt(Chunk& chunk, Node& node, const Hello::Running& running, Dura
 }
 
 void Leases::mark_started(Lease& lease, Duration now) {
-  if (lease.started_at) return;
+  if (lease.started_at) {
+    lease.started_at = std::min(*lease.started_at, now);  // It was only foreseen, from a usual round trip.
+    return;
+  }
   Node& node = *lease.node;
   node.queued.erase(std::ranges::find(node.queued, &lease));
   node.queued_s = node.queued.empty() ? 0 : node.queued_s - lease.queued_s;

@@ -120,7 +120,9 @@ Account& Ledger::add_account() {
 void Ledger::update(Account& account, const std::function<void()>& change) {
   const Tally before = tally_of(account);
   change();
-  add(experiments_[account.experiment].released, tally_of(account), before);
+  ExperimentBook& book = experiments_[account.experiment];
+  add(book.released, tally_of(account), before);
+  if (!account.done.empty()) book.has_results = true;
 }
 
 void Ledger::release(std::uint32_t experiment, Job job) {
@@ -338,8 +340,8 @@ void Ledger::clear_failure(Account& account, Range range) {
   update(account, [&] { account.failed.remove(range); });
 }
 
-void Ledger::cut(Account& account) {
-  const std::vector<Range> gaps = account.missing({0, account.job.samples});
+void Ledger::cut(Account& account, std::uint64_t first) {
+  const std::vector<Range> gaps = account.missing({first, account.job.samples});
   if (!gaps.empty()) update(account, [&] { account.job.samples = gaps.front().first; });
   set_hold(account, false);
 }

@@ -93,8 +93,8 @@ class Ledger {
   void clear_failure(Account& account, Range range);
   /// Forgets all results and failures of an unfinished job from sample `first` on, and takes no more.
   void give_up_from(Account& account, std::uint64_t first);
-  /// Ends a job at its first gap.
-  void cut(Account& account);
+  /// Ends a job at its first gap from sample `first` on.
+  void cut(Account& account, std::uint64_t first);
   void set_hold(Account& account, bool on_hold);
 
   /// `job` is a changed copy of the parent's.
@@ -112,7 +112,11 @@ class Ledger {
   std::vector<Account*> revoke(const std::vector<Batch::JobRange>& results);
 
   bool finished() const { return open_jobs_ == 0; }
+  bool finished(std::uint32_t experiment) const { return experiments_[experiment].open_jobs == 0; }
   Tally tally() const;
+  /// Whether any of the experiment's samples has succeeded, in this run or an earlier one.
+  bool has_results(std::uint32_t experiment) const { return experiments_[experiment].has_results; }
+  const Totals& planned(std::uint32_t experiment) const { return experiments_[experiment].planned; }
   const Plan& plan() const { return *plan_; }
   const std::deque<Account>& accounts() const { return accounts_; }
 
@@ -125,6 +129,7 @@ class Ledger {
     Tally released;
     std::uint64_t open_jobs = 0;
     std::uint32_t starts = 0;
+    bool has_results = false;
   };
 
   void start_workload(std::size_t experiment);

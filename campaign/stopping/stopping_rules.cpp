@@ -108,7 +108,10 @@ class StoppingRules final : public Workload, private Board {
   }
 
   Totals totals(const std::vector<Cell>& cells) const override {
-    return is_open_ended_ ? Totals{} : inner_->totals(cells);
+    Totals totals = is_open_ended_ ? Totals{} : inner_->totals(cells);
+    totals.is_uncertain =
+        std::ranges::any_of(rules_, [](const auto& rule) { return rule.second.precision.has_value(); });
+    return totals;
   }
 
   void start(const std::vector<Cell>& cells, Board& board) override {

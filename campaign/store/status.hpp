@@ -48,6 +48,8 @@ struct Status {
   std::uint64_t steps_total = 0;
   Duration elapsed{};  ///< Running time, over all runs.
   std::optional<Duration> deadline_left;
+  std::optional<Duration> time_left;  ///< Empty while the coordinator cannot know.
+  bool time_left_is_guess = false;    ///< It takes untimed cells to cost what their experiment's others do.
   /// Seconds that one slot of mean speed would need for the work that no node holds, once it is measured.
   std::optional<double> unassigned_work_s;
   /// The most slots that this work could keep busy.

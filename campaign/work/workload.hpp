@@ -66,6 +66,7 @@ class Board {
 struct Totals {
   std::uint64_t samples = 0;  ///< Of jobs with `Role::result`.
   std::uint64_t steps = 0;    ///< Of all jobs: samples times `steps_per_sample`.
+  bool is_uncertain = false;  ///< The results decide how many samples there will be.
 };
 
 /// The most that any one of an experiment's processes takes.

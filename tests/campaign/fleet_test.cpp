@@ -327,6 +327,54 @@ TEST_CASE_METHOD(Quiet, "a deadline is met with most of what could fit") {
   CHECK(fleet.status().samples_done > 2 * 1'980'000 * 9 / 10);
 }
 
+TEST_CASE("samples with side effects run past a deadline, and a resume adds nothing") {
+  Play play{{{.shape = Shape::whole,
+              .samples = 1000,
+              .sample_s = 1,
+              .is_process = true,
+              .chunk_size = 1,
+              .replicate = false,
+              .deadline = 2500ms}},
+            {{}, {.speed = 0.25}}};
+  CHECK(play.finish_s() == Approx(4).margin(0.1));
+  CHECK(play.fleet.status().samples_done == 4);
+  play.fleet.start_coordinator();
+  play.finish_s();
+  CHECK(play.fleet.status().samples_total == 4);
+}
+
+TEST_CASE("an attempt's record is no shorter than its run, though the round trip has shrunk") {
+  Play play{{{.samples = 1, .sample_s = 0.3}, {.after = 0, .samples = 1, .sample_s = 0.3}}, {}};
+  play.fleet.weather.delay = 200ms;
+  play.fleet.on_status = [&](const Status& status) {
+    if (!status.nodes.empty() && status.nodes[0].latency_ms > 0) play.fleet.weather.delay = {};
+  };
+  play.fleet.add_node({});
+  play.finish_s();
+  for (const AttemptRecord& attempt : play.history) CHECK(attempt.end - attempt.start >= 300ms);
+}
+
+TEST_CASE("the time left follows what samples cost, and is not told while that is unknown") {
+  const ScriptedJob cheap{.samples = 1'000'000, .sample_s = 1e-5};
+  ScriptedJob dear{.experiment = 1, .shape = Shape::whole, .samples = 100, .sample_s = 1, .chunk_size = 1};
+  dear.cores = GENERATE(1, 2);
+  ScriptedJob last_cell = dear;
+  last_cell.samples = 50;
+  Play play{{cheap, dear, last_cell}, {{.slots = 2}, {.slots = 2, .speed = 2}}};
+  std::vector<Status> seen;
+  play.fleet.on_status = [&](const Status& status) { seen.push_back(status); };
+  const double end_s = play.finish_s();
+  for (const Status& status : seen) {
+    const double now_s = to_seconds(status.elapsed);
+    CAPTURE(now_s);
+    if (now_s < 1.5) CHECK_FALSE(status.time_left);
+    if (now_s < 4 || now_s > end_s - 0.5) continue;
+    CHECK(to_seconds(status.time_left.value()) == Approx(end_s - now_s).margin(1));
+    if (now_s < 10) CHECK(status.time_left_is_guess);
+    if (now_s > end_s - 5) CHECK_FALSE(status.time_left_is_guess);
+  }
+}
+
 TEST_CASE("a distant node keeps its slots busy") {
   CHECK(predict_s({simulations}, {"1x2,latency=20ms"}) < 5 / 0.9);
   CHECK(predict_s(Script(5000, {.samples = 10, .sample_s = 0.0002, .cost_group = 0}), {"1x2,latency=20ms"}) <

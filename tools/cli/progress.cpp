@@ -44,13 +44,10 @@ std::string ProgressDisplay::describe(const Status& status) const {
 
   const double seconds = to_seconds(status.elapsed - recent_.front().elapsed);
   const auto steps = static_cast<double>(status.steps_done) - static_cast<double>(recent_.front().steps_done);
-  if (steps > 0 && seconds > 0) {
-    const double left_s = static_cast<double>(status.steps_total - status.steps_done) * seconds / steps;
-    text += "  " + rate_text(steps / seconds);
-    if (status.deadline_left || status.steps_total < max_samples) {
-      text += fmt::format("  {} left", duration_text(std::max(from_seconds(std::min(left_s, 1e10)),
-                                                              status.deadline_left.value_or(0s))));
-    }
+  if (steps > 0 && seconds > 0) text += "  " + rate_text(steps / seconds);
+  if (status.time_left) {
+    text += fmt::format("  {} left{}", duration_text(*status.time_left),
+                        status.time_left_is_guess ? " if the rest is alike" : "");
   }
   const auto nodes = std::ranges::count_if(status.nodes, &NodeStatus::connected);
   if (nodes != 1) text += nodes == 0 ? "  waiting for nodes" : fmt::format("  {} nodes", nodes);

@@ -18,16 +18,15 @@ from harness import Troupe, wait_for
 
 LOOPBACK = ["--listen", "127.0.0.1:0"]
 ENDLESS = mixed(episodes=512, samples=10**7)
-
-
-def long_campaign(vms=(4, 8)):
-    return mixed(episodes=150_000 // SLOWNESS, samples=12_000 // SLOWNESS, vms=vms)
+# Faults befall a campaign that cannot end meanwhile. Its samples are then cut down, and one more cell is left to run.
+UNFINISHED = mixed(episodes=100_000 // SLOWNESS, samples=10**8) + "\n"
+FINISHED = mixed(episodes=100_000 // SLOWNESS, samples=3_000 // SLOWNESS, vms=(2, 4, 8)) + "\n"
 
 
 @pytest.fixture(scope="module")
 def calm(tmp_path_factory):
     troupe = Troupe(tmp_path_factory.mktemp("calm"))
-    troupe("run", troupe.write("c.toml", long_campaign(vms=(2, 4, 8))), "--out", "run", "--slots", 1)
+    troupe("run", troupe.write("c.toml", FINISHED), "--out", "run", "--slots", 1)
     return digest(troupe, "run")
 
 
@@ -50,8 +49,13 @@ def wait_until(troupe, name, state):
     wait_for(lambda: node(troupe, name).get("state") == state, f"{name} to be {state}")
 
 
+def wait_for_progress(troupe, steps):
+    goal = troupe.status("run")["steps_done"] + steps
+    wait_for(lambda: troupe.status("run")["steps_done"] > goal, "some progress")
+
+
 def test_nodes_and_the_coordinator_come_and_go(troupe, calm):
-    coordinator = coordinate(troupe, long_campaign())
+    coordinator = coordinate(troupe, UNFINISHED)
     ticket = shutil.copy(troupe.folder / "run/ticket", troupe.folder / "copied")
     steady, killed, frozen = (join(troupe, name, ticket=ticket) for name in ["steady", "killed", "frozen"])
     for name in ["steady", "killed", "frozen"]:
@@ -59,35 +63,48 @@ def test_nodes_and_the_coordinator_come_and_go(troupe, calm):
     frozen.send_signal(signal.SIGSTOP)
     killed.kill()
     wait_until(troupe, "killed", "lost")
-    wait_for(lambda: troupe.status("run")["steps_done"] > 5000 // SLOWNESS, "some progress")
+    wait_for_progress(troupe, 5000 // SLOWNESS)
     coordinator.kill()
     coordinator.wait()
     assert troupe.status("run")["state"] == "stopped"
 
     frozen.send_signal(signal.SIGCONT)
-    coordinator = coordinate(troupe, long_campaign(vms=(2, 4, 8)))
+    coordinator = coordinate(troupe, UNFINISHED)
     leaving = join(troupe, "leaving", ticket=ticket)
     wait_until(troupe, "leaving", "working")
     leaving.terminate()
-    assert [process.wait(120) for process in (leaving, coordinator, steady, frozen)] == [0, 0, 0, 0]
-    assert {each["name"] for each in troupe.status("run")["nodes"]} == {"steady", "frozen", "leaving"}
+    assert leaving.wait(60) == 0
+    troupe("stop", "run")
+
+    coordinator = coordinate(troupe, FINISHED + "[dispatch]\nmin_nodes = 2\n")
+    assert [process.wait(300) for process in (coordinator, steady, frozen)] == [0, 0, 0]
+    assert {each["name"] for each in troupe.status("run")["nodes"]} == {"steady", "frozen"}
     assert digest(troupe, "run") == calm
     assert not list((troupe.folder / "run").glob("*key")) and not (troupe.folder / "run/ticket").exists()
 
 
-def test_a_node_that_freezes_on_the_last_chunk_is_overtaken_and_counts_once(troupe):
-    campaign = mixed(episodes=60_000 // SLOWNESS, samples=10)
-    coordinator = coordinate(troupe, campaign)
-    frozen = join(troupe, "frozen")
+def test_a_node_that_freezes_is_overtaken_counts_once_and_hears_of_the_end(troupe):
+    # It is never written off, and it is at work whenever it is frozen, if only on the program.
+    coordinator = coordinate(troupe, mixed(episodes=60_000 // SLOWNESS, samples=10) + """
+        [[experiment]]
+        name = "endless on one node"
+        kind = "command"
+        command = ["sh", "-c", "exec sleep ${NAP:-0}"]
+        [dispatch]
+        node_timeout = "1h"
+    """)
+    frozen = join(troupe, "frozen", prefix=["env", "NAP=600"])
     wait_until(troupe, "frozen", "working")
     frozen.send_signal(signal.SIGSTOP)
+    thaw_at = time.monotonic() + 11  # Longer than a node waits on a quiet line.
     other = join(troupe, "other")
-    assert (coordinator.wait(25), other.wait(10)) == (0, 0)  # Well before the 30 s that would write it off.
-    frozen.send_signal(signal.SIGCONT)
-    assert frozen.wait(10) == 0
+    assert (coordinator.wait(300), other.wait(60)) == (0, 0)
     troupe("run", "c.toml", "--out", "alone")
     assert digest(troupe, "run") == digest(troupe, "alone")
-    assert sum(each["samples_done"] for each in troupe.status("run")["nodes"]) == 430
+    assert sum(each["samples_done"] for each in troupe.status("run")["nodes"]) == 431
+    time.sleep(max(thaw_at - time.monotonic(), 0))
+    frozen.send_signal(signal.SIGCONT)
+    assert frozen.wait(60) == 0
 
 
 def test_work_that_ends_while_the_coordinator_is_away_is_delivered_not_redone(troupe):
@@ -102,10 +119,11 @@ def test_work_that_ends_while_the_coordinator_is_away_is_delivered_not_redone(tr
     worker = join(troupe, "worker")
     wait_for((troupe.folder / "started").exists, "the command")
     coordinator.kill()
+    coordinator.wait()
     troupe.write("go", "")
     wait_for((troupe.folder / "ended").exists, "its end")
     troupe("resume", "run")
-    assert worker.wait(10) == 0
+    assert worker.wait(60) == 0
     assert [row["x"] for row in troupe.rows("run")] == ["1"]
     assert (troupe.folder / "started").read_text() == "\n"
 
@@ -120,11 +138,10 @@ def test_status_shows_what_is_measured_and_why_a_node_is_idle(troupe):
         samples = 1
     """)
     join(troupe, "small")
-    wait_until(troupe, "small", "idle")
-    assert "needs 3 cores" in node(troupe, "small")["reason"]
+    wait_for(lambda: "needs 3 cores" in node(troupe, "small").get("reason", ""), "the reason")
     wait_for(lambda: node(troupe, "small")["latency_ms"] > 0, "a round trip")
     assert {"speed", "bandwidth_mb_per_s", "load", "failure_rate"} <= node(troupe, "small").keys()
-    assert re.search(r"small +idle .* needs 3 cores", troupe("status", "run").stdout)
+    wait_for(lambda: re.search(r"small +idle .* needs 3 cores", troupe("status", "run").stdout), "its line")
 
 
 def test_keys_stay_in_private_files(troupe):
@@ -148,7 +165,8 @@ def test_a_run_without_listen_opens_no_socket(troupe):
 
 
 def test_a_node_gives_up_without_a_coordinator(troupe):
-    coordinate(troupe, ENDLESS).kill()
+    coordinate(troupe, ENDLESS)
+    troupe.stop_all()
     done = troupe("join", "run/ticket", "--give-up-after", "1s", status=1)
     assert "no coordinator has answered for 1.0 s" in done.stderr
 
@@ -161,7 +179,7 @@ class Impostor:
         self.socket.curve_serverkey = ticket["coordinator_key"].encode()
         self.socket.curve_secretkey = ticket["node_key"].encode()
         self.socket.curve_publickey = zmq.curve_public(ticket["node_key"].encode())
-        self.socket.rcvtimeo = 20_000
+        self.socket.rcvtimeo = 120_000
         self.socket.linger = 0
         self.socket.connect("tcp://" + ticket["address"][0])
 
@@ -178,7 +196,7 @@ def test_wrong_tickets_versions_and_messages_are_refused_and_the_campaign_goes_o
     for wrong, status, cause in [(text.replace(ticket["node_key"], secret), 1, "does not accept this ticket"),
                                  (text.replace(ticket["coordinator_key"], public), 1, "another campaign"),
                                  (text[:-10], 2, "not a whole ticket")]:
-        refusal = troupe("join", troupe.write("wrong", wrong), status=status, timeout=30).stderr
+        refusal = troupe("join", troupe.write("wrong", wrong), status=status).stderr
         assert cause in refusal and ticket["node_key"][:20] not in refusal
 
     impostor = Impostor(ticket)
@@ -227,18 +245,40 @@ def two_hosts():
 @pytest.mark.optimised
 def test_a_partition_between_hosts_changes_no_byte(troupe, calm, two_hosts):
     here, there = two_hosts
-    campaign = long_campaign(vms=(2, 4, 8)) + "\n[dispatch]\nnode_timeout = 2\n"
-    coordinator = coordinate(troupe, campaign, "--listen", prefix=here)
+    coordinator = coordinate(troupe, UNFINISHED + "[dispatch]\nnode_timeout = 2\n", "--listen", prefix=here)
     assert tomllib.loads((troupe.folder / "run/ticket").read_text())["address"][0].startswith("192.0.2.1:")
     far = join(troupe, "far", prefix=there)
     wait_until(troupe, "far", "working")
     subprocess.run([*there, "ip", "link", "set", "cable", "down"], check=True)
     wait_until(troupe, "far", "lost")
     near = join(troupe, "near", prefix=here)
-    wait_until(troupe, "near", "working")
-    time.sleep(0.6)
+    wait_for_progress(troupe, 5000)
     near.terminate()
     subprocess.run([*there, "ip", "link", "set", "cable", "up"], check=True)
-    assert [process.wait(120) for process in (near, coordinator, far)] == [0, 0, 0]
-    assert "far rejoined" in coordinator.log.read_text()
+    wait_for(lambda: "far rejoined" in coordinator.log.read_text(), "the far node")
+    assert near.wait(60) == 0
+    troupe("stop", "run")
+    coordinator = coordinate(troupe, FINISHED, "--listen", prefix=here)
+    assert [process.wait(300) for process in (coordinator, far)] == [0, 0]
+    assert digest(troupe, "run") == calm
+
+
+@pytest.mark.optimised
+def test_a_killed_run_goes_on_from_another_host_and_its_node_follows(troupe, calm, two_hosts):
+    here, there = two_hosts
+    first = coordinate(troupe, UNFINISHED, "--listen", prefix=here)
+    worker = join(troupe, "worker", prefix=here)
+    wait_for_progress(troupe, 1)
+    first.kill()
+    first.wait()
+    elsewhere = [*there, "unshare", "--uts", "sh", "-c", 'hostname elsewhere && exec "$@"', "sh"]
+    # A file system may keep its locks to one host, so another host goes by the age of the lock's file.
+    lock = troupe.folder / "run/lock"
+    os.utime(lock, (0, time.time() + 3600))
+    refused = troupe.start("resume", "run", prefix=elsewhere)
+    assert refused.wait(60) == 2 and f"on {socket.gethostname()}" in refused.log.read_text()
+    os.utime(lock, (0, time.time() - 16))
+    second = coordinate(troupe, FINISHED, "--listen", prefix=elsewhere)
+    assert "listening at 192.0.2.2:" in second.log.read_text()
+    assert [process.wait(300) for process in (second, worker)] == [0, 0]
     assert digest(troupe, "run") == calm

@@ -2,6 +2,7 @@
 import pytest
 from scipy import stats
 
+from harness import wait_for
 from programs import campaign, json_rows, shell
 
 NOISE = shell("""echo "{\\"x\\": $((100 + {seed} % {spread}))}" """)
@@ -63,8 +64,18 @@ def test_a_chunked_program_stops_on_its_grid_and_is_reduced_once(troupe):
 
 
 def test_a_deadline_keeps_a_gap_free_prefix_of_every_cell(troupe):
-    campaign(troupe, shell("""sleep 0.0$(({seed} % 3)); echo '{"x": 1}'""") + 'deadline = "1.5s"\nsweep.n = [1, 2, 3]',
-             head=SIMULATION + 'deadline = "0.5s"\nsamples = 100')
+    def write(deadline_s):
+        campaign(troupe, shell("""sleep 0.0$(({seed} % 3)); echo '{"x": 1}'""")
+                 + f"deadline = {deadline_s}\nsweep.n = [1, 2, 3]",
+                 head=SIMULATION + f"deadline = {deadline_s}\nsamples = 100")
+
+    # Nothing need fit a short deadline, so it is set only once every cell has begun.
+    write(3600)
+    troupe.start("run", "c.toml", "--out", "run", "--slots", 4)
+    wait_for(lambda: troupe.status("run").get("samples_done"), "the run")
+    wait_for(lambda: sum(row["sample"] == 0 for row in json_rows(troupe)) == 4, "a sample of every cell")
+    troupe("stop", "run")
+    write(troupe.status("run")["elapsed_s"] + 0.5)
     troupe("run", "c.toml", "--out", "run", "--slots", 4)
     rows = json_rows(troupe)
     for n in (None, 1, 2, 3):

@@ -89,10 +89,12 @@ class SlurmProvider : public Provider {
   }
 
   void cancel(const std::vector<Pilot>& pilots) override {
-    // By name too: the ids may have come with a copy of the run folder, even from another cluster.
-    std::vector<std::string> command{"scancel", "--quiet", user_, "--name=" + job_name_};
-    for (const Pilot& pilot : pilots) command.push_back(pilot.id);
-    run_slurm(std::move(command));
+    // Only this run's own: the ids may have come with a copy of the run folder, even from another cluster.
+    std::vector<std::string> command{"scancel", "--quiet"};
+    for (const Pilot& held : wait_for_none(0s)) {
+      if (std::ranges::count(pilots, held.id, &Pilot::id) > 0) command.push_back(held.id);
+    }
+    if (command.size() > 2) run_slurm(std::move(command));
   }
 
   std::string last_words(const Pilot& pilot) override { return files_.last_words(pilot.id); }

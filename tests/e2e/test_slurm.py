@@ -69,6 +69,7 @@ def test_a_cancelled_pilot_is_replaced(lab, campaign):
     lab("scancel", job_of(first))
     wait_for(lambda: first in campaign.nodes("left", "lost"), "the pilot to go")
     campaign.finish(run)
+    assert "scancel" not in run.log.read_text()
 
 
 def test_a_restarted_coordinator_adopts_its_pilots(troupe, lab, campaign):

@@ -34,6 +34,11 @@ void remove_tree(const fs::path& folder) {
 /// With the host's name, since the work folder may be shared while its locks are not.
 std::string folder_prefix() { return "troupe-node-" + host_name() + "-"; }
 
+/// A node's lock is on its folder itself, as a lock file would be missing while that is made or removed.
+Descriptor open_folder(const fs::path& folder) {
+  return Descriptor{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+}
+
 /// A killed node cannot clean up, but its lock goes with it.
 void remove_abandoned(const fs::path& work_folder) {
   const std::string prefix = folder_prefix();
@@ -42,10 +47,9 @@ void remove_abandoned(const fs::path& work_folder) {
     const std::string name = entry.path().filename();
     struct stat status{};
     if (!name.starts_with(prefix) || name.size() != prefix.size() + 6) continue;
-    if (lstat(entry.path().c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
-      continue;
-    const Descriptor lock{open((entry.path() / "lock").c_str(), O_RDWR | O_CLOEXEC)};
-    if (lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0) remove_tree(entry.path());
+    const Descriptor folder = open_folder(entry.path());
+    if (!folder || fstat(folder.get(), &status) != 0 || status.st_uid != geteuid()) continue;
+    if (flock(folder.get(), LOCK_EX | LOCK_NB) == 0) remove_tree(entry.path());
   }
 }
 
@@ -67,11 +71,15 @@ const fs::path& NodeFiles::root() {
   if (!root_.empty()) return root_;
   std::error_code told_below;
   fs::create_directories(work_folder_, told_below);
-  std::string name = work_folder_ / (folder_prefix() + "XXXXXX");
-  if (!mkdtemp(name.data())) fail(work_folder_, "make a folder for the node (see --work-dir)");
-  // The lock gets its name only once it is held, so that no other node takes the folder for abandoned.
-  root_lock_ = Descriptor{open((name + "/new").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
-  if (flock(root_lock_.get(), LOCK_EX) == 0) fs::rename(name + "/new", name + "/lock");
+  std::string name;
+  // Until it is locked, a node that is starting may take the folder for abandoned.
+  do {
+    name = work_folder_ / (folder_prefix() + "XXXXXX");
+    if (!mkdtemp(name.data())) fail(work_folder_, "make a folder for the node (see --work-dir)");
+    root_lock_ = open_folder(name);
+    if (!root_lock_ && errno != ENOENT) fail(name, "open the node's folder");
+    flock(root_lock_.get(), LOCK_EX);
+  } while (!fs::exists(name));
   for (const char* part : {"/cache", "/kept", "/scratch"}) fs::create_directory(name + part);
   return root_ = name;
 }

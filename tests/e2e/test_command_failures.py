@@ -130,6 +130,26 @@ def test_no_descendant_outlives_its_node(troupe, number, status):
     assert troupe("logs", "run", "--failed").stdout == ""
 
 
+def test_a_killed_nodes_folder_goes_when_the_next_starts_and_a_live_ones_stays(troupe):
+    campaign(troupe, shell(f"touch {troupe.folder}/$NODE; sleep 100") + "samples = 3")
+    coordinate(troupe)
+
+    def start(name):
+        before = set(troupe.folder.glob("troupe-node-*"))
+        node = join(troupe, name)
+        wait_for((troupe.folder / name).exists, "its program")
+        [folder] = set(troupe.folder.glob("troupe-node-*")) - before
+        return node, folder
+
+    (_, live), (doomed, abandoned) = start("live"), start("doomed")
+    doomed.kill()
+    doomed.wait()
+    # As a node leaves it that is killed while it makes or removes its folder.
+    live.with_name(live.name[:-6] + "halved").joinpath("cache").mkdir(parents=True)
+    _, new = start("next")
+    assert set(troupe.folder.glob("troupe-node-*")) == {live, new} and not abandoned.exists()
+
+
 def test_a_program_cannot_wait_at_the_terminal(troupe):
     campaign(troupe, shell("read password < /dev/tty"))
     terminal, device = os.openpty()

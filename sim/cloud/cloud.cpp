@@ -70,6 +70,8 @@ VmType read_type(Fields& settings, const Cloud& cloud, const std::filesystem::pa
   type.max_vms = read_quota(settings, cloud.max_vms);
   type.interruptions_per_hour = settings.number("interruptions_per_hour", 0.0, hourly_rates);
   if (!settings.has("price_history")) {
+    if (settings.has("bid_per_hour"))
+      settings.refuse("bid_per_hour", "a bid needs a 'price_history' to be held against");
     type.price_per_hour = settings.number("price_per_hour", std::nullopt, prices);
     return type;
   }

@@ -270,6 +270,7 @@ TEST_CASE("a price history sets the bill, and a price above the bid takes the VM
   };
   CHECK_THROWS_WITH(refusal("price_history = 'p.json'\nbid_per_hour = 0.5"),
                     Contains("never falls to the bid"));
+  CHECK_THROWS_WITH(refusal("bid_per_hour = 3"), Contains("a bid needs a 'price_history'"));
   CHECK_THROWS_WITH(refusal("price_history = 'mixed.json'"), Contains("choose one with 'zone'"));
   CHECK(refusal("price_history = 'mixed.json'\nzone = 'a'").cost_usd == Approx(2.0 / 3600));
 }

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "campaign/command/seeds.hpp"
+#include "sim/base/text.hpp"
 #include "sim/settings/value.hpp"
 
 namespace troupe {
@@ -47,7 +48,8 @@ std::string fill(std::string_view text, const Placeholders& placeholders) {
   std::string filled;
   const char* copied = text.data();
   visit_braces(text, [&](std::string_view name) {
-    const auto found = std::ranges::find(placeholders, name, &Label::key);
+    const auto found = std::ranges::find_if(
+        placeholders, [&](const Label& each) { return equal_ignoring_case(each.key, name); });
     if (found == placeholders.end()) return;
     filled.append(copied, name.data() - 1).append(found->value);
     copied = name.data() + name.size() + 1;
@@ -55,9 +57,9 @@ std::string fill(std::string_view text, const Placeholders& placeholders) {
   return filled.append(copied, text.data() + text.size());
 }
 
-std::vector<std::string_view> placeholders_in(std::string_view text) {
-  std::vector<std::string_view> names;
-  visit_braces(text, [&](std::string_view name) { names.push_back(name); });
+std::vector<std::string> placeholders_in(std::string_view text) {
+  std::vector<std::string> names;
+  visit_braces(text, [&](std::string_view name) { names.push_back(lower_case(name)); });
   return names;
 }
 

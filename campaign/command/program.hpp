@@ -12,10 +12,10 @@ namespace troupe {
 /// Names and the text that stands for them.
 using Placeholders = std::vector<Label>;
 
-/// Replaces each `{name}` once. Other braces, and the shell's `${name}`, stay as typed.
+/// Replaces each `{name}`, in any letter case, once. Other braces, and the shell's `${name}`, stay as typed.
 std::string fill(std::string_view text, const Placeholders& placeholders);
-/// The names of all that looks like a placeholder in `text`.
-std::vector<std::string_view> placeholders_in(std::string_view text);
+/// The names of all that looks like a placeholder in `text`, in lower case.
+std::vector<std::string> placeholders_in(std::string_view text);
 /// "TROUPE_MESH_SIZE" for "mesh.size".
 std::string variable_name(std::string_view placeholder);
 

@@ -67,7 +67,7 @@ void warn_of_near_misses(const Value& text, const Placeholders& parameters, Inpu
   for (const Label& parameter : parameters) known.emplace_back(parameter.key);
   const std::string written = text.display();
   for (const std::string_view name : placeholders_in(written)) {
-    if (name.size() < 3 || std::ranges::count(known, name) > 0) continue;
+    if (name.size() < 3 || std::ranges::count(known, name, lower_case) > 0) continue;
     if (const auto near = nearest_name(name, known)) {
       inputs.warn(fmt::format("{}: {{{}}} is no placeholder, and stays as typed; did you mean {{{}}}?",
                               text.place.text(), name, *near));

@@ -240,6 +240,14 @@ def test_files_as_editors_save_them_give_the_same_results(troupe):
     assert "UTF-16" in troupe("check", "c.toml", status=2).stderr
 
 
+def test_placeholders_match_a_header_in_any_letter_case(troupe):
+    troupe.write("cases.csv", "LR,Depth\n0.5,3\n")
+    campaign(troupe, 'command = ["echo", "{lr}", "{DEPTH}", "{Count}"]\nsweep.from_csv = "cases.csv"\n'
+                     "samples = 4\nchunk_size = 4")
+    assert "placeholder" not in troupe("run", "c.toml", "--out", "run").stderr
+    assert troupe("logs", "run", "--raw").stdout == "0.5 3 4\n"
+
+
 def test_a_montera_template_runs_unchanged(troupe):
     troupe.write("app.sh", 'echo "$2 $MODE $(cat data.txt)" > out_$1.txt\n')
     troupe.write("data.txt", "d")

@@ -10,14 +10,14 @@ namespace {
 template <class Problem>
 std::unique_ptr<Problem> make_learned(Fields& settings, const PolicyContext& context, bool scales,
                                       std::unique_ptr<Problem> (*make)(const Value&, const PolicyContext&)) {
-  const std::shared_ptr<const TrainedPolicy> policy = open_policy(settings, "policy", context.sources);
+  std::shared_ptr<const TrainedPolicy> policy = open_policy(settings, "policy", context.sources);
   const MdpKind& kind = mdp_kind(policy->layout.mdp);
   if ((kind.make_autoscaler != nullptr) != scales) {
     settings.refuse("policy", fmt::format("the policy is for mdp '{}', so it can only be the {}", kind.name,
                                           scales ? "scheduler" : "autoscaler"));
   }
   std::unique_ptr<Problem> mdp = make(policy->layout.mdp, context);
-  require_layout(policy->layout, mdp->layout, settings, "policy");
+  policy = fit_policy(policy, mdp->layout, settings, "policy");
   mdp->table = {policy, &policy->table};
   mdp->agent.follow(*mdp->table);
   return mdp;

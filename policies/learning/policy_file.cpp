@@ -174,7 +174,8 @@ TrainedPolicy read_json(const Value& file) {
               value_named[index++](features.require(feature.name).display(), place);
     }
     features.finish();
-    if (policy.table.has(state)) throw InputError(file.place, subject + " repeats an earlier one");
+    if (policy.table.has(state))
+      throw InputError(place, "it repeats an earlier one: " + printable(to_json(item.require("state"))));
     read_row(item, place, action_named, policy.table.edit(state), policy.table.action_count());
     item.finish();
   }
@@ -260,6 +261,20 @@ std::shared_ptr<const TrainedPolicy> open_policy(Fields& settings, std::string_v
            sizeof(QEntry) * table.visited().size() * table.action_count();
   };
   return sources.shared("policy " + id, parse, size_of);
+}
+
+std::shared_ptr<const TrainedPolicy> fit_policy(std::shared_ptr<const TrainedPolicy> policy,
+                                                const MdpLayout& needed, const Fields& settings,
+                                                std::string_view key) {
+  // The features' order numbers the states, but JSON gives it no meaning, and some tools sort keys.
+  const std::vector<StateFeature>& features = policy->layout.features;
+  if (features != needed.features && std::ranges::is_permutation(features, needed.features)) {
+    Value file = policy_json(*policy, {});
+    file.set("features", heading_of(needed).at("features"));
+    policy = std::make_shared<const TrainedPolicy>(read_json(file));
+  }
+  require_layout(policy->layout, needed, settings, key);
+  return policy;
 }
 
 void require_layout(const MdpLayout& found, const MdpLayout& needed, const Fields& settings,

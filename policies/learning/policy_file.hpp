@@ -45,4 +45,9 @@ std::shared_ptr<const TrainedPolicy> open_policy(Fields& settings, std::string_v
 void require_layout(const MdpLayout& found, const MdpLayout& needed, const Fields& settings,
                     std::string_view key);
 
+/// The policy with its states numbered as `needed` has them. Refuses what `require_layout` does.
+std::shared_ptr<const TrainedPolicy> fit_policy(std::shared_ptr<const TrainedPolicy> policy,
+                                                const MdpLayout& needed, const Fields& settings,
+                                                std::string_view key);
+
 }  // namespace troupe

@@ -27,10 +27,9 @@ TrainingSetup::TrainingSetup(Fields& settings, Sources& sources)
   validation_samples =
       settings.integer("validation_samples", defaults.validates ? usual_samples : 0, {0, 1'000'000});
 
-  if (settings.has("warm_start")) {
-    warm_start = open_policy(settings, "warm_start", sources);
-    require_layout(warm_start->layout, mdp->layout, settings, "warm_start");
-  }
+  if (settings.has("warm_start"))
+    warm_start =
+        fit_policy(open_policy(settings, "warm_start", sources), mdp->layout, settings, "warm_start");
 }
 
 void TrainingSetup::read_round(Fields& settings, const MdpKind& kind) {

@@ -104,6 +104,13 @@ def test_an_edited_action_overrules_the_values(troupe, policy):
         assert "cause stage: only small x0.125" in troupe("replay", folder).stdout
 
 
+def test_the_order_of_a_policy_files_keys_means_nothing(troupe, policy):
+    uses = experiment("used", "simulate", autoscaler=LEARNED), training(episodes=300, warm_start="'policy.json'")
+    as_exported = run(troupe, "exported", *uses)
+    troupe.write("policy.json", json.dumps(policy, sort_keys=True))
+    assert run(troupe, "sorted", *uses) == as_exported
+
+
 def test_a_warm_start_begins_with_the_policy(troupe, policy):
     run(troupe, "warm", training("warm", warm_start="'policy.json'", episodes=512), training("cold", episodes=512))
     starts = column([row for row in troupe.rows("warm", "--curve") if row["round"] == "0"], "validation_objective")
@@ -131,7 +138,7 @@ def test_a_policy_that_does_not_fit_is_refused(troupe, policy):
     state = policy["states"][0]
     for changes, cause in [({"version": 2}, "use a newer Troupe"),
                            ({"format": "other"}, "no policy file"),
-                           ({"states": [state, state]}, "state number 2 repeats"),
+                           ({"states": [state, state]}, "state number 2: it repeats an earlier one: {"),
                            ({"states": [{**state, "action": "folow large"}]}, "state number 1: unknown action"),
                            ({"states": [{**state, "state": {}}]}, "needs 'stage'")]:
         troupe.write("policy.json", json.dumps({**policy, **changes}))

@@ -27,7 +27,8 @@ Value::~Value() = default;
 template <class Type>
 const Type& Value::expect(std::string_view name, std::string_view wanted) const {
   if (const auto* held = std::get_if<Type>(&data_)) return *held;
-  const std::string subject = name.empty() ? "this" : fmt::format("'{}'", printable(name));
+  std::string subject = name.empty() ? "this" : printable(name);
+  if (!name.empty() && !name.ends_with('\'')) subject = "'" + subject + "'";
   const std::string found = is<List>() ? "a list" : is<Table>() ? "a table" : shortened(to_json(*this), 80);
   throw InputError(place, fmt::format("{} must be {}, not {}", subject, wanted, printable(found)));
 }

@@ -42,6 +42,9 @@ TEST_CASE("JSON keeps text and numbers exactly") {
   CHECK(to_json(value) == R"({"text":"a\"\\\n\u0001é","list":[0.1,1073741824,true,null]})");
   CHECK(to_json("bad \xff byte") == "\"bad \uFFFD byte\"");
   CHECK(parse_json(to_json(value, JsonStyle::pretty), "x") == value);
+  for (const char* fault : {"1 2", "1, ]", "nul", "1e", "'a'", R"({"b" 1})", R"("\q", 0)"}) {
+    CHECK_THROWS_WITH(parse_json(std::string{"{\"a\": [\n0, "} + fault + "\n]}", "x"), Contains("x:2:"));
+  }
   CHECK_THROWS_AS(parse_json(std::string(200, '[') + std::string(200, ']'), "x"), InputError);
 }
 

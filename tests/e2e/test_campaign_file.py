@@ -208,5 +208,6 @@ def test_out_and_work_dir_are_checked_first(troupe):
         assert "would replace" in troupe(command, "run", "--out", victim, status=2).stderr
     assert (troupe.folder / "c.toml").read_text() == BASE and len(troupe.rows("run")) == 2
     assert "no format by '.pdf'" in troupe("replay", "run", "--out", "a.pdf", status=2).stderr
-    troupe("replay", "run", "--out", "a.htm")
+    for name in ["a.htm", "a.trace"] * 2:
+        troupe("replay", "run", "--out", name)
     assert (troupe.folder / "a.htm").read_text().startswith("<!doctype html>")

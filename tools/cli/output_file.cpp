@@ -10,7 +10,7 @@
 namespace troupe {
 
 void refuse_to_overwrite(const std::optional<std::string>& out) {
-  constexpr std::array<std::string_view, 5> written{".csv", ".htm", ".html", ".json", ".txt"};
+  constexpr std::array<std::string_view, 6> written{".csv", ".htm", ".html", ".json", ".trace", ".txt"};
   std::error_code absent;
   if (!out || !std::filesystem::is_regular_file(std::filesystem::symlink_status(*out, absent)) ||
       std::filesystem::is_empty(*out))

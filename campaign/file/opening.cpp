@@ -144,6 +144,7 @@ OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const Ca
     if (!frozen.workload->is_whole(progress)) throw InputError{frozen.refusal};
   }
   inputs.copy_into(folder);
+  store->rename_cells(*plan);
 }
 
 }  // namespace troupe

@@ -38,7 +38,7 @@ FailedSamples read_failures(StoreReader& store, const Selection& selection,
   FailedSamples failed;
   std::set<std::string> causes;
   for (const StoredJob& job : selection.jobs) {
-    for (const Failure& failure : store.failures(job.id)) {
+    for (const Failure& failure : store.failures(job.id, job.samples)) {
       failed[job.id] += failure.range.count();
       if (causes.size() < most_failures && causes.insert(failure.cause).second)
         listed.push_back(describe(selection, job, failure));

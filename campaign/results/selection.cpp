@@ -62,7 +62,7 @@ std::vector<std::string> Selection::caveats(StoreReader& store) const {
   if (stored_status(store).state == CampaignState::finished) return notes;
   std::uint64_t failed = 0;
   for (const StoredJob& job : jobs) {
-    for (const Failure& failure : store.failures(job.id)) failed += failure.range.count();
+    for (const Failure& failure : store.failures(job.id, job.samples)) failed += failure.range.count();
   }
   if (failed > 0) notes.push_back(counted(failed, "failed sample") + " left out, which can flatter a cell");
   if (!std::ranges::all_of(jobs, &StoredJob::finished))

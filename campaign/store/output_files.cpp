@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <unordered_map>
 
 #include "campaign/work/file_hash.hpp"
 #include "sim/base/text.hpp"
@@ -118,6 +119,30 @@ void OutputFiles::remove(const Digest& job, Range range) {
   while (query.step()) moves_.push_back({"", std::string{query.bytes(0)}});
 }
 
+void OutputFiles::rename_cells(const Plan& plan) {
+  std::unordered_map<Digest, std::string> stored_folders;
+  for (auto query = database_.query(
+           "SELECT cell, (SELECT path FROM files WHERE job = id AND path LIKE 'outputs/%') FROM jobs");
+       query.step();) {
+    const std::string_view path = query.bytes(1);  // outputs/EXPERIMENT/CELL/...
+    const std::size_t cell_starts = path.find('/', path.find('/') + 1) + 1;
+    if (!path.empty()) stored_folders.emplace(query.digest(0), path.substr(0, path.find('/', cell_starts)));
+  }
+  for (const PlannedExperiment& experiment : plan.experiments) {
+    for (const Cell& cell : experiment.cells) {
+      const auto stored = stored_folders.find(cell.id);
+      if (stored == stored_folders.end()) continue;
+      const Move move{stored->second, "outputs/" + cell_folder_name(experiment.name, cell)};
+      if (move.source == move.target) continue;
+      database_.run(
+          "UPDATE files SET path = ?2 || substr(path, length(?1) + 1) "
+          "WHERE path > ?1 || '/' AND path < ?1 || '0'",
+          move.source, move.target);
+      if (fs::exists(folder_.root() / move.source)) moves_.push_back(move);
+    }
+  }
+}
+
 std::vector<Batch::JobRange> OutputFiles::find_changed(const Digest& hash) {
   std::vector<Batch::JobRange> changed;
   auto query = database_.query(
@@ -156,7 +181,7 @@ void OutputFiles::before_commit() {
 
   if (sync_at_once(folder_, moves_.size())) return;
   for (const auto& [source, target] : moves_) {
-    if (source.empty()) continue;
+    if (!source.starts_with("incoming/")) continue;
     const fs::path staged = folder_.root() / source;
     if (fs::is_directory(staged)) {
       for (const auto& entry : fs::recursive_directory_iterator(staged)) sync(entry.path());

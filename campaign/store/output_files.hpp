@@ -20,6 +20,8 @@ class OutputFiles {
   void add_outputs(const Batch::Result& result);
   void replace_checkpoint(const Batch::Checkpoint& checkpoint);
   void remove(const Digest& job, Range range);
+  /// Gives each cell's folder the name that its swept values have in `plan`.
+  void rename_cells(const Plan& plan);
   /// The stored results whose files once had this content, and have since been edited or deleted.
   std::vector<Batch::JobRange> find_changed(const Digest& hash);
   /// Makes the moves that a crash cut short, and drops the uploads that it left.

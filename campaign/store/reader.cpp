@@ -32,13 +32,21 @@ bool check_format(Database& database) {
   return true;
 }
 
+bool has_database(const RunFolder& folder) {
+  std::error_code error;
+  const bool exists = std::filesystem::exists(folder.database(), error);
+  if (error)
+    throw InputError(Place::in(folder.root().native()), "cannot read the folder: " + error.message());
+  return exists;
+}
+
 std::filesystem::path existing_database(const RunFolder& folder) {
-  if (std::filesystem::exists(folder.database())) return folder.database();
+  if (has_database(folder)) return folder.database();
   std::string cause = "this is not a run folder: it has no campaign.db";
   // People also name the campaign file, or a file in the run folder.
   for (const RunFolder& meant :
        {RunFolder{"runs" / folder.root().stem()}, RunFolder{folder.root().parent_path()}}) {
-    if (!std::filesystem::exists(meant.database())) continue;
+    if (access(meant.database().c_str(), F_OK) != 0) continue;
     cause += fmt::format("; did you mean {}?", meant.root().empty() ? "." : meant.root().native());
     break;
   }
@@ -56,7 +64,7 @@ StoreReader::StoreReader(RunFolder folder)
 }
 
 bool StoreReader::holds_campaign(const RunFolder& folder) {
-  if (!std::filesystem::exists(folder.database())) return false;
+  if (!has_database(folder)) return false;
   Database database{folder.database(), Database::Mode::read};
   return check_format(database);
 }
@@ -168,12 +176,14 @@ std::optional<std::string> StoreReader::fingerprint_of_results(std::string_view 
   return query.step() ? std::optional<std::string>{query.bytes(0)} : std::nullopt;
 }
 
-std::vector<Failure> StoreReader::failures(const Digest& job) {
+std::vector<Failure> StoreReader::failures(const Digest& job, std::uint64_t samples) {
   std::vector<Failure> failures;
-  auto query = database_.query("SELECT sealed FROM failures WHERE job = ? ORDER BY first", job);
+  auto query =
+      database_.query("SELECT sealed FROM failures WHERE job = ? AND first < ? ORDER BY first", job, samples);
   while (query.step()) {
     auto failure = unseal<Failure>(query.bytes(0));
     if (!failure) damaged("the record of a failure fails its checksum");
+    failure->range.end = std::min(failure->range.end, samples);
     failures.push_back(std::move(*failure));
   }
   return failures;

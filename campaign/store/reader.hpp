@@ -42,8 +42,8 @@ class StoreReader {
   /// Of the build that simulated an experiment's stored results, also if it has since left the plan.
   std::optional<std::string> fingerprint_of_results(std::string_view experiment);
 
-  /// In sample order.
-  std::vector<Failure> failures(const Digest& job);
+  /// In sample order, cut to the first `samples`: a job that once had more keeps their failures.
+  std::vector<Failure> failures(const Digest& job, std::uint64_t samples = max_samples);
   void read_history(const std::function<void(const AttemptRecord&)>& visit);
 
   /// A sequential job's latest state: for a finished training, its policy.

@@ -164,6 +164,20 @@ void StoreWriter::forget_failures() {
   });
 }
 
+void StoreWriter::forget_superseded() {
+  transaction([&] {
+    for (auto query = database_.query("SELECT id FROM jobs WHERE NOT listed AND EXISTS (SELECT 1 FROM files "
+                                      "WHERE job = id) AND cell IN (SELECT cell FROM jobs WHERE listed)");
+         query.step();) {
+      revoke({query.digest(0), {0, max_samples}});
+    }
+  });
+}
+
+void StoreWriter::rename_cells(const Plan& plan) {
+  if (has_schema_) transaction([&] { files_.rename_cells(plan); });
+}
+
 void StoreWriter::revoke(const Batch::JobRange& revoked) {
   const auto& [job, range] = revoked;
   database_.run("DELETE FROM results WHERE job = ? AND end > ? AND first < ?", job, range.first, range.end);

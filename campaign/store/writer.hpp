@@ -30,6 +30,11 @@ class StoreWriter {
   void forget(const std::string& experiment);
   /// Also deletes the results whose files a failed job needs, if those were edited or deleted.
   void forget_failures();
+  /// Deletes the files of jobs that their cell no longer has, such as a `reduce` over other samples. Call it
+  /// only when the campaign has run to its end, as they might otherwise still be released.
+  void forget_superseded();
+  /// A cell keeps its results when the sweep changes around it, but its folder in outputs/ shows the sweep.
+  void rename_cells(const Plan& plan);
 
   /// Returns once the batch is durable. The first batch of a new folder must carry a plan.
   void commit(const Batch& batch);

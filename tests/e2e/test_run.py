@@ -13,6 +13,7 @@ import pytest
 
 from campaigns import SLOWNESS, digest, mixed
 from harness import BINARY, Troupe, wait_for
+from programs import campaign, files_under, shell
 
 SMALL = mixed(episodes=600, samples=30)
 
@@ -108,6 +109,49 @@ def test_an_extended_campaign_runs_only_what_is_missing(troupe):
     troupe("run", "c.toml", "--out", "small")
     assert digest(troupe, "run") == digest(troupe, "small")
     assert history(troupe.folder / "run") == everything
+
+
+def assert_outputs_as_fresh(troupe, status=0):
+    shutil.rmtree(troupe.folder / "fresh", ignore_errors=True)
+    for folder in ("run", "fresh"):
+        troupe("run", "c.toml", "--out", folder, status=status)
+    assert files_under(troupe.folder / "run/outputs") == files_under(troupe.folder / "fresh/outputs") != {}
+
+
+PARTS = shell("[ {sample} != 4 ] && echo {x} {y} {sample} > part") + 'outputs = ["part"]\n'
+REDUCE = 'reduce = ["sh", "-c", "cat chunks/*/part > all"]\n'
+
+
+def test_a_cells_files_follow_it_when_the_sweep_changes(troupe):
+    for settings in ["params = { x = 1, y = 2 }\nsamples = 2",
+                     "params.x = 1\nsweep.y = [2, 3]\nsamples = 3",
+                     "sweep.y = [2, 3]\nsweep.x = [1]\nsamples = 3",
+                     "sweep.x = [1]\nsweep.y = [2, 3]\nsamples = 4"]:
+        campaign(troupe, PARTS + REDUCE + settings)
+        assert_outputs_as_fresh(troupe)
+
+
+def test_no_reduce_outlives_the_samples_or_the_command_that_made_it(troupe):
+    for settings, status in [(REDUCE + "samples = 2", 0), ('reduce = ["false"]\nsamples = 2', 1),
+                             (REDUCE + "samples = 2", 0), ("samples = 2", 0),
+                             (REDUCE + "samples = 2", 0), (REDUCE + "samples = 5", 1)]:
+        campaign(troupe, PARTS + "params = { x = 1, y = 2 }\n" + settings)
+        assert_outputs_as_fresh(troupe, status)
+
+
+def test_failures_leave_with_their_samples(troupe):
+    failing = shell("[ {sample} = 0 ]") + "retries = 0\n"
+    campaign(troupe, failing + "samples = 9")
+    troupe("run", "c.toml", "--out", "run", status=1)
+    campaign(troupe, failing + "samples = 2")
+    troupe("run", "c.toml", "--out", "run", status=1)
+    assert "1 failed sample left out" in troupe("results", "run").stderr
+    assert troupe("logs", "run", "--failed").stdout.count("==>") == 1
+
+
+def test_a_folder_that_cannot_be_read_is_bad_input(troupe):
+    (troupe.folder / "loop").symlink_to("loop")
+    assert "loop: cannot read the folder" in troupe("results", "loop", status=2).stderr
 
 
 @pytest.mark.parametrize("old, new, key, experiment", [

@@ -146,9 +146,11 @@ Exit conduct(const Campaign& campaign, const CampaignInputs& inputs, const RunFo
     launcher.close(status.state == CampaignState::stopped);
     return status;
   }();
+  if (last.state != CampaignState::stopped && last.error.empty()) {
+    open.store->forget_superseded();
+    Credentials::remove(folder);  // People share run folders, and only a run that will go on needs its keys.
+  }
   open.store.reset();
-  // People share run folders, and only a run that will go on needs its keys.
-  if (last.state != CampaignState::stopped && last.error.empty()) Credentials::remove(folder);
   return say_closing_words(last, open.elapsed, folder);
 }
 

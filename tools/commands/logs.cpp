@@ -33,7 +33,7 @@ class LogsCommand : public Command {
       if (job->role == Role::helper && sample_) continue;
       if (!only_failed_ && job->recipe->runner == "command") show_logs(store, *job, name);
       if (!stream_.empty()) continue;
-      for (const Failure& failure : store.failures(job->id)) {
+      for (const Failure& failure : store.failures(job->id, job->samples)) {
         show(*job, name, failure.range,
              failure.node.empty() ? "failed" : "failed on " + printable(failure.node), failure.cause);
       }

@@ -1,8 +1,8 @@
 #include "sim/trace/queue_order.hpp"
 
-#include <boost/math/statistics/bivariate_statistics.hpp>
-
 #include <cmath>
+// Boost 1.74 calls sqrt here without including <cmath>.
+#include <boost/math/statistics/bivariate_statistics.hpp>
 
 namespace troupe {
 namespace {

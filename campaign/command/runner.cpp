@@ -10,6 +10,7 @@
 
 #include "campaign/command/capture.hpp"
 #include "campaign/command/shell.hpp"
+#include "campaign/store/output_files.hpp"
 #include "sim/base/error.hpp"
 #include "sim/base/text.hpp"
 
@@ -55,9 +56,10 @@ struct SetupResult {
 /// Sends a program's checkpoint file to the coordinator whenever it has been replaced.
 class CheckpointWatch {
  public:
-  CheckpointWatch(std::string name, std::uint64_t first, Scratch& scratch, Attempt& attempt)
-      : name_(std::move(name)), first_(first), scratch_(scratch), attempt_(attempt) {
-    if (std::optional<FileRef> saved = attempt.checkpoint()) {
+  CheckpointWatch(std::string name, Range samples, Scratch& scratch, Attempt& attempt)
+      : name_(std::move(name)), samples_(samples), scratch_(scratch), attempt_(attempt) {
+    // A checkpoint is named after its range, as a job's last chunk changes with the number of samples.
+    if (auto saved = attempt.checkpoint(); saved && saved->name == range_folder_name(samples)) {
       saved->name = name_;
       scratch.copy_in(*saved);
     }
@@ -68,7 +70,10 @@ class CheckpointWatch {
 
   void look() {
     const Clock::time_point start = Clock::now();
-    if (const auto file = scratch_.snapshot(name_, seen_)) attempt_.save_checkpoint(first_, *file);
+    if (auto file = scratch_.snapshot(name_, seen_)) {
+      file->name = range_folder_name(samples_);
+      attempt_.save_checkpoint(samples_.first, *file);
+    }
     // However large the file, copying it takes at most a tenth of the time.
     due_ = start + std::max<Clock::duration>(interval, 10 * (Clock::now() - start));
   }
@@ -82,7 +87,7 @@ class CheckpointWatch {
   static constexpr Duration interval = 200ms;
 
   std::string name_;
-  std::uint64_t first_;
+  Range samples_;
   Scratch& scratch_;
   Attempt& attempt_;
   FileStamp seen_;
@@ -244,7 +249,7 @@ std::optional<std::string> CommandRunner::run_process(Range samples, Workplace& 
   }
   std::optional<CheckpointWatch> checkpoint;
   if (!program_.checkpoint.empty())
-    checkpoint.emplace(fill(program_.checkpoint, placeholders), samples.first, scratch, attempt);
+    checkpoint.emplace(fill(program_.checkpoint, placeholders), samples, scratch, attempt);
 
   std::vector<std::string> arguments = program_.command;
   for (std::string& argument : arguments) argument = fill(argument, placeholders);

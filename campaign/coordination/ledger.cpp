@@ -155,6 +155,20 @@ void Ledger::release(std::uint32_t experiment, Job job) {
 void Ledger::revoke_off_grid(Account& account) {
   const std::uint64_t size = account.job.chunk_size;
   const std::uint64_t samples = account.job.samples;
+  const auto revoke = [&](Range chunk) {
+    journal_.batch().revoked.push_back({account.job.id, chunk});
+    clear_failure(account, chunk);
+    update(account, [&] { account.done.remove(chunk); });
+  };
+  if (account.job.allowed_end && samples > 0 && account.done.contains({samples - 1, samples + 1})) {
+    Range last;  // Only an adaptive chunk's records tell where it ends.
+    io_.read(account.job.id, {0, samples}, [&](Range /*range*/, const Output& output) {
+      for (const Record& record : output.records) {
+        if (record.kind == Record::Kind::standard_output) last = record.range;
+      }
+    });
+    if (last.end > samples) revoke(last);
+  }
   if (size == 0) return;
   std::vector<std::uint64_t> ragged;
   for (const RangeSet* held : {&account.done, &account.failed}) {
@@ -162,11 +176,7 @@ void Ledger::revoke_off_grid(Account& account) {
     if (held->contains({samples, samples + 1})) ragged.push_back(samples);
   }
   for (const std::uint64_t end : ragged) {
-    if (end % size == 0) continue;
-    const Range chunk{end - end % size, end - end % size + size};
-    journal_.batch().revoked.push_back({account.job.id, chunk});
-    clear_failure(account, chunk);
-    update(account, [&] { account.done.remove(chunk); });
+    if (end % size != 0) revoke({end - end % size, end - end % size + size});
   }
 }
 

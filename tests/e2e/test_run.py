@@ -149,6 +149,21 @@ def test_failures_leave_with_their_samples(troupe):
     assert troupe("logs", "run", "--failed").stdout.count("==>") == 1
 
 
+def test_a_resized_chunk_does_not_get_the_checkpoint_of_the_old_one(troupe):
+    program = shell("""[ -f state ] && cat state || { echo '{"made_for": {count}}' > state; exit 1; }""")
+    for settings, status in [("samples = 10\nretries = 0", 1), ("samples = 5\nretries = 1", 0)]:
+        campaign(troupe, program + "checkpoint = 'state'\nchunk_size = 10\n" + settings)
+        troupe("run", "c.toml", "--out", "run", "--retry-failed", status=status)
+    assert [row["made_for"] for row in troupe.rows("run")] == ["5"]
+
+
+def test_adaptive_chunks_cover_just_the_samples_that_are_asked_for(troupe):
+    for samples in (1000, 777, 776, 1000):
+        campaign(troupe, shell("""echo '{"n": {count}}'""") + f"chunk_size = 'adaptive'\nsamples = {samples}")
+        troupe("run", "c.toml", "--out", "run")
+        assert sum(int(row["n"]) for row in troupe.rows("run")) == samples
+
+
 def test_a_folder_that_cannot_be_read_is_bad_input(troupe):
     (troupe.folder / "loop").symlink_to("loop")
     assert "loop: cannot read the folder" in troupe("results", "loop", status=2).stderr

@@ -103,9 +103,12 @@ void Failures::fail_for_good(Chunk& chunk, const Node& node, const std::string& 
   for (Chunk* open : leases_.overlapping(account, range)) leases_.close(*open, now);
   if (account.errand) return;
 
-  if (failing_jobs_.insert(account.index).second) ++jobs_failed_[account.experiment];
+  const std::uint32_t failures = ++chunks_failed_[account.index];
+  if (failures == 1) ++jobs_failed_[account.experiment];
   if (account.given_up) return give_up(account, now);
-  if (fails_all_first && account.done.empty()) paused_.push_back(&account);
+  // One adaptive chunk may hold all the first samples, so there the chunks are counted.
+  const bool looks_bad = account.is_adaptive() ? failures == failures_of_a_bad_job : fails_all_first;
+  if (looks_bad && account.done.empty()) paused_.push_back(&account);
 }
 
 void Failures::give_up(Account& account, Duration now) {
@@ -114,7 +117,7 @@ void Failures::give_up(Account& account, Duration now) {
   if (account.job.has_deadline()) return ledger_.cut(account, 0);
   ledger_.fail(account, {0, account.job.samples}, "",
                fmt::format("given up, as the cell's first {} {} all failed", failures_of_a_bad_job,
-                           account.job.chunk_size > 1 ? "chunks" : "samples"));
+                           account.job.chunk_size > 1 || account.is_adaptive() ? "chunks" : "samples"));
 }
 
 bool Failures::looks_hopeless(std::uint32_t experiment) const {

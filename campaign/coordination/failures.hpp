@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "campaign/coordination/leases.hpp"
@@ -61,8 +61,8 @@ class Failures {
   Backlog& backlog_;
   Leases& leases_;
   Fleet& fleet_;
-  std::vector<std::uint32_t> jobs_failed_;          ///< In this run, by experiment.
-  std::unordered_set<std::uint32_t> failing_jobs_;  ///< In this run, by `Account::index`.
+  std::vector<std::uint32_t> jobs_failed_;                          ///< In this run, by experiment.
+  std::unordered_map<std::uint32_t, std::uint32_t> chunks_failed_;  ///< In this run, by `Account::index`.
   std::vector<Account*> paused_;
   std::string hopeless_;
   // Of chunks with side effects.

@@ -173,6 +173,21 @@ TEST_CASE("a cell whose first 20 samples fail is given up, whatever else has run
   }
 }
 
+TEST_CASE("an adaptive cell is given up after 20 failed chunks, however many samples the first holds") {
+  const ScriptedJob sound{
+      .shape = Shape::whole, .samples = 100'000, .sample_s = 0.001, .startup_s = 0.01, .is_process = true};
+  // It follows a cell that is measured, so its first chunk is large.
+  ScriptedJob flawed = sound;
+  flawed.after = 0;
+  const bool is_hopeless = GENERATE(false, true);
+  flawed.bad_samples = is_hopeless ? Range{0, flawed.samples} : Range{17, 18};
+  Play play{{sound, flawed}, {{.slots = 1}}};
+  CHECK(play.finish_s() < (is_hopeless ? 120 : 220));
+  const std::uint64_t failed = play.fleet.status().samples_failed;
+  CHECK(failed > 20);
+  CHECK((is_hopeless ? failed == flawed.samples : failed < 1000));
+}
+
 TEST_CASE("a node that fails all work with side effects is set aside, and bad samples set none aside") {
   ScriptedJob job{.shape = Shape::whole,
                   .samples = 300,

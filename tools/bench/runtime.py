@@ -93,6 +93,7 @@ def network() -> Table:
     for name, campaign, own_slots, node_slots, round_trip_s in [
             ("Simulation, 100 tasks", simulation(1_500_000), 0, 2, 0),
             ("Simulation, 100 tasks", simulation(1_500_000), 0, 2, 0.02),
+            ("The same, four times as long", simulation(6_000_000), 0, 2, 0.02),
             ("Simulation, 1,000 tasks", simulation(300_000, "montage:1000"), 0, 2, 0.02),
             ("One training", training(1_000_000), 0, 2, 0.02), ("One training", training(300_000), 1, 1, 0.02)]:
         with Rig(campaign) as rig:

@@ -148,22 +148,6 @@ void Episode::end_tied_tasks() {
   std::sort(released_.begin() + offered_count_, released_.begin() + released_count_);
 }
 
-// Each step reads what the step before it asked for, some starts ago. A start with files takes longer.
-[[gnu::flatten]] void Episode::prefetch(std::span<const TaskId> upcoming) const {
-  const std::size_t step = transfers_ ? 2 : 10;
-  if (upcoming.size() <= 3 * step) return;
-  const TaskId far = upcoming[3 * step];
-  __builtin_prefetch(&nodes_[far]);
-  __builtin_prefetch(&nodes_[far].cores);
-  __builtin_prefetch(&work_us_[far]);
-  __builtin_prefetch(&runs_[far]);
-  __builtin_prefetch(&waiting_[far]);
-  __builtin_prefetch(children_ + nodes_[upcoming[2 * step]].first_child);
-  const TaskNode& next = nodes_[upcoming.front()];
-  if (next.first_child < next.end_child) __builtin_prefetch(&waiting_[children_[next.first_child]]);
-  if (transfers_) transfers_->prefetch(far, upcoming[2 * step], upcoming[step], upcoming[1]);
-}
-
 void Episode::advance_to_timer(Duration time) {
   if (busy_cores() == 0 || time >= end_of_time) check_progress(time);
   if (detail_ == Detail::all) measure(time - now_);

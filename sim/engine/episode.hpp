@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -86,8 +87,21 @@ class Episode {
   }
 
   /// Names the task that starts now and those likely to follow, so that their data is in the cache by then.
-  void expect(std::span<const TaskId> upcoming) const {
-    if (is_large_) prefetch(upcoming);
+  /// Each step reads what the step before it asked for, some starts ago. A start with files takes longer.
+  [[gnu::always_inline]] void expect(std::span<const TaskId> upcoming) const {
+    if (!is_large_) return;
+    const std::size_t step = transfers_ ? 2 : 12;
+    if (upcoming.size() <= 3 * step) return;
+    const TaskId far = upcoming[3 * step];
+    __builtin_prefetch(&nodes_[far]);
+    __builtin_prefetch(&nodes_[far].cores);
+    __builtin_prefetch(&work_us_[far]);
+    __builtin_prefetch(&runs_[far]);
+    __builtin_prefetch(&waiting_[far]);
+    __builtin_prefetch(children_ + nodes_[upcoming[2 * step]].first_child);
+    if (transfers_) return prefetch_files({far, upcoming[2 * step], upcoming[step], upcoming[1]});
+    const TaskNode& next = nodes_[upcoming.front()];
+    if (next.first_child < next.end_child) __builtin_prefetch(&waiting_[children_[next.first_child]]);
   }
 
   /// Whether the episode is being replayed, so that `note` is worth its cost.
@@ -176,7 +190,6 @@ class Episode {
   template <bool Plain>
   void finish(TaskId task);
   void end_tied_tasks();
-  void prefetch(std::span<const TaskId> upcoming) const;
   void admit_workflows();
   void advance_to_timer(Duration time);
   void check_progress(Duration next);
@@ -187,6 +200,7 @@ class Episode {
   void open_attempt(TaskId task);
   void compute(TaskId task, Duration from);
   bool close_attempt(TaskId task, bool interrupted);
+  void prefetch_files(std::array<TaskId, 4> farthest_first) const;
   void end_fetches(Duration next_timer);
   std::span<const TaskId> after_retried(std::span<const TaskId> newly_released);
   void lose_vm(VmId vm);

@@ -22,6 +22,18 @@ const Replicas* Episode::replicas() const { return transfers_ ? &transfers_->rep
   }
 }
 
+[[gnu::flatten]] void Episode::prefetch_files(std::array<TaskId, 4> farthest_first) const {
+  const Bundles& bundles = *scenario_.bundles;
+  const auto first_uses = [&](std::size_t step) {
+    const auto uses = bundles.uses(farthest_first[step]);
+    return uses.first(std::min<std::size_t>(uses.size(), 8));
+  };
+  bundles.prefetch(farthest_first[0]);
+  __builtin_prefetch(first_uses(1).data());
+  __builtin_prefetch(std::to_address(first_uses(1).end()));
+  transfers_->replicas().prefetch(first_uses(2), first_uses(3));
+}
+
 // The end of a fetch changes nothing that a policy sees, so it needs no instant of its own.
 [[gnu::flatten]] void Episode::end_fetches(Duration next_timer) {
   Network& network = transfers_->network();

@@ -44,8 +44,10 @@ class Replicas {
     }
   }
 
-  /// Each task's uses should come as `later` once, and then as `sooner`.
-  void prefetch(std::span<const Bundles::Use> later, std::span<const Bundles::Use> sooner) const {
+  /// Each task's uses should come as `later` once, and then as `sooner`. It must be inlined: GCC drops the
+  /// call of a function that only prefetches.
+  [[gnu::always_inline]] void prefetch(std::span<const Bundles::Use> later,
+                                       std::span<const Bundles::Use> sooner) const {
     for (const Bundles::Use& use : later) __builtin_prefetch(&regions_[use.bundle]);
     for (const Bundles::Use& use : sooner) {
       const Region region = regions_[use.bundle];

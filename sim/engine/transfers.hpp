@@ -49,18 +49,6 @@ class Transfers {
     return true;
   }
 
-  /// Each task should come as each argument in turn, as it nears its start.
-  void prefetch(TaskId fourth, TaskId third, TaskId second, TaskId first) const {
-    const auto first_uses = [&](TaskId task) {
-      const auto uses = bundles_.uses(task);
-      return uses.first(std::min<std::size_t>(uses.size(), 8));
-    };
-    bundles_.prefetch(fourth);
-    __builtin_prefetch(first_uses(third).data());
-    __builtin_prefetch(std::to_address(first_uses(third).end()));
-    replicas_.prefetch(first_uses(second), first_uses(first));
-  }
-
   Network& network() { return network_; }
   const Replicas& replicas() const { return replicas_; }
   double moved_gb() const { return moved_bytes_ / 1e9; }

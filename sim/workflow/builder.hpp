@@ -47,6 +47,12 @@ class WorkflowBuilder {
   void warn(std::string_view what, const Tally& tally) { tally.report(what, workflow_.warnings); }
 
   void set_name(std::string_view name);
+  /// For a caller that gives each task's and file's name only once. Looking them up takes a third of the
+  /// time.
+  void trust_names() {
+    symbols_.stop_indexing();
+    files_.stop_indexing();
+  }
 
   /// Tasks are numbered from 0 as they are added. A new one has one core and no runtime.
   TaskId add_task(std::string_view name, std::string_view type);

@@ -73,6 +73,7 @@ std::optional<WorkflowSpec> parse_workflow_spec(std::string_view text) {
 Workflow generate_workflow(const WorkflowSpec& spec) {
   WorkflowBuilder builder;
   builder.set_name(spec.text());
+  builder.trust_names();
   checked_family(spec.family, spec.tasks)
       .generate(spec.tasks, Luck{spec.seed, Phase::test, 0, 0}.draws(Purpose::generate), builder);
   return builder.finish();

@@ -12,6 +12,10 @@ std::uint32_t hash_of(std::string_view name) {
 }  // namespace
 
 std::uint32_t NameTable::add(std::string_view name) {
+  if (!is_indexing_) {
+    names_.emplace_back(name);
+    return size() - 1;
+  }
   // Files often list names again in the same order, and this spares a miss in the processor's cache.
   if (latest_ + 1 < names_.size() && names_[latest_ + 1] == name) return ++latest_;
   if (names_.size() >= slots_.size() / 4 * 3) grow();

@@ -14,6 +14,8 @@ class NameTable {
  public:
   std::uint32_t add(std::string_view name);
   std::optional<std::uint32_t> find(std::string_view name) const;
+  /// From now on `add` takes each name to be new, and `find` does not know it.
+  void stop_indexing() { is_indexing_ = false; }
 
   const std::string& operator[](std::uint32_t number) const { return names_[number]; }
   std::uint32_t size() const { return static_cast<std::uint32_t>(names_.size()); }
@@ -33,6 +35,7 @@ class NameTable {
 
   std::vector<std::string> names_;
   std::uint32_t latest_ = 0;
+  bool is_indexing_ = true;
   std::vector<Slot> slots_ = std::vector<Slot>(16);
 };
 

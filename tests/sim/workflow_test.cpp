@@ -1,6 +1,8 @@
 #include <catch2/catch.hpp>
 #include <fmt/core.h>
 
+#include <set>
+
 #include "sim/workflow/analysis.hpp"
 #include "sim/workflow/families.hpp"
 #include "sim/workflow/generate.hpp"
@@ -162,6 +164,8 @@ TEST_CASE("every family has exactly the size that is asked for") {
       CAPTURE(workflow.name);
       REQUIRE(workflow.size() == tasks);
       REQUIRE(oddities(workflow).empty());
+      for (const auto* names : {&workflow.task_names, &workflow.file_names})
+        REQUIRE(std::set(names->begin(), names->end()).size() == names->size());
       TaskId connected = 0;
       for (const TaskId task : workflow.order)
         connected += !workflow.parents[task].empty() || !workflow.children[task].empty();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "campaign/results/curves.hpp"
@@ -159,13 +160,15 @@ class Comparer {
     const std::uint64_t played = episodes_played(store_, *baseline.cell);
     const std::uint64_t episodes =
         options_.window_episodes > 0 ? options_.window_episodes : (played + 9) / 10;
+    std::map<std::uint64_t, Curve> references;  // The baseline's, by their last episode.
     std::vector<Line> lines;
     for (const Member& member : group.members) {
       if (&member == &baseline) continue;
       // Where the shorter training ends inside a window, the longer one's later episodes must not count in
       // it.
       const std::uint64_t shared = std::min(played, episodes_played(store_, *member.cell));
-      const Curve reference = read_curves(store_, *baseline.cell, {metric_}, episodes, shared)[0];
+      Curve& reference = references[shared];
+      if (reference.empty()) reference = read_curves(store_, *baseline.cell, {metric_}, episodes, shared)[0];
       const Curve own = read_curves(store_, *member.cell, {metric_}, episodes, shared)[0];
       for (const auto& [number, window] : own) {
         const auto other = reference.find(number);

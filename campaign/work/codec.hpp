@@ -71,6 +71,14 @@ class Writer {
   msgpack::packer<Sink> packer_{sink_};
 };
 
+/// A stored struct that has grown says in `fields_in_format_1` how many it had. The later ones keep their
+/// defaults when an older value is read.
+template <class Type>
+constexpr std::size_t fewest_fields(std::size_t all) {
+  if constexpr (requires { Type::fields_in_format_1; }) return Type::fields_in_format_1;
+  return all;
+}
+
 /// Each `get` throws msgpack::type_error unless the object has exactly the type's shape.
 struct Reader {
   using Object = msgpack::object;
@@ -130,8 +138,11 @@ struct Reader {
     } else {
       std::apply(
           [&](auto&... field) {
-            [[maybe_unused]] const Object* next = array(object, sizeof...(field));
-            (get(*next++, field), ...);
+            expect(object.type == msgpack::type::ARRAY);
+            const std::size_t size = object.via.array.size;
+            expect(size >= fewest_fields<Type>(sizeof...(field)) && size <= sizeof...(field));
+            [[maybe_unused]] std::size_t next = 0;
+            ((next < size ? get(object.via.array.ptr[next++], field) : void()), ...);
           },
           value.fields());
     }

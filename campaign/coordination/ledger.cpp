@@ -234,7 +234,7 @@ std::optional<std::string> Ledger::find_fault(const Account& account, const Resu
   }
   for (const OutputFile& written : output.files) {
     if (!is_inside(written.range, range)) return "a file lies outside its range";
-    if (!is_contained_name(written.file.name)) return "a file's name leads outside its folder";
+    if (!is_contained_name(written.file.path())) return "a file's name leads outside its folder";
   }
   return std::nullopt;
 }

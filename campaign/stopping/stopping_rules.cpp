@@ -89,6 +89,9 @@ class StoppingRules final : public Workload, private Board {
   void set_swept_keys(const std::vector<std::string>& keys) override { inner_->set_swept_keys(keys); }
   Appetite appetite() const override { return inner_->appetite(); }
   bool depends_on_build() const override { return inner_->depends_on_build(); }
+  std::optional<std::string> go_on_from(const Recipe& stored, std::optional<std::uint32_t> cell) override {
+    return inner_->go_on_from(stored, cell);
+  }
 
   void add_cell(Fields& settings, Inputs& inputs) override {
     Rule rule{settings.duration("deadline", Duration{})};

@@ -30,8 +30,16 @@ struct FileRef {
   Digest hash;
   std::uint64_t size_bytes = 0;
   bool executable = false;
+  /// Larger for a file that was changed later. It is no time, and no part of any id.
+  std::uint64_t time_order = 0;
 
-  auto fields() { return std::tie(name, hash, size_bytes, executable); }
+  /// An empty folder travels as an empty file whose name ends with '/'.
+  bool is_folder() const { return name.ends_with('/'); }
+  /// The name without that '/'.
+  std::string path() const { return name.substr(0, name.size() - (is_folder() ? 1 : 0)); }
+
+  static constexpr std::size_t fields_in_format_1 = 4;
+  auto fields() { return std::tie(name, hash, size_bytes, executable, time_order); }
 };
 
 /// How a job's samples may be cut into chunks.

@@ -11,10 +11,17 @@
 
 #include "campaign/work/job.hpp"
 #include "campaign/work/output.hpp"
+#include "sim/base/error.hpp"
 
 // The nodes' side of a workload. The coordinator's side is in workload.hpp.
 
 namespace troupe {
+
+/// An input has been deleted from the node's cache. The chunk is handed back, and the input fetched again.
+class InputLost : public Error {
+ public:
+  using Error::Error;
+};
 
 /// What a node offers its runners. All slots call it at once.
 class Workshop {
@@ -23,11 +30,11 @@ class Workshop {
 
   /// The content of one of the recipe's inputs.
   virtual std::string read(const FileRef& input) = 0;
-  /// The node's own copy of an input. It must not be changed.
+  /// The node's own copy of an input. It must not be changed. Throws InputLost, as `read` does.
   virtual std::filesystem::path path(const FileRef& input) = 0;
   /// Moves a file from the scratch space into the node's keeping, until the coordinator has it.
   virtual FileRef keep(std::string name, const std::filesystem::path& file) = 0;
-  /// A private folder under `--work-dir`, removed when the node ends.
+  /// A private folder under `--work-dir`, removed when the node ends. Makes it again if it is gone.
   virtual std::filesystem::path scratch() = 0;
 
   /// The node's one object for `key`, made when it is first asked for. It must do its own locking.

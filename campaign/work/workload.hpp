@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,10 +25,13 @@ class Inputs {
 
   /// One file, by a path relative to the campaign file. Its `name` is the path as written.
   virtual FileRef file(const std::string& path, const Place& place) = 0;
-  /// Every file that a path, a folder or a glob names, sorted by name. Throws InputError if there is none.
+  /// Every file and empty folder that a path or a glob names, sorted by name. Throws InputError if there is
+  /// none.
   virtual std::vector<FileRef> files(const std::string& pattern, const Place& place) = 0;
-  /// Whether a plain file lies at this path, without making it an input. False at `resume`.
+  /// Whether a plain file lies at this path, without making it an input. At `resume`, only inputs do.
   virtual bool exists(const std::string& path) const = 0;
+  /// Whether an earlier run has accepted this campaign, which the user cannot edit now.
+  virtual bool is_resumed() const { return false; }
   /// Keeps bytes that the workload made, so that they can be an input of its jobs.
   virtual FileRef keep(std::string name, std::string bytes) = 0;
   virtual std::string read(const FileRef& file) = 0;
@@ -98,6 +102,12 @@ class Workload {
   /// `cells` are those of `add_cell`, in order, and outlive the workload.
   virtual Totals totals(const std::vector<Cell>& cells) const = 0;
   virtual Appetite appetite() const { return {}; }
+  /// Before `start`, tells of a recipe that gave stored results, and of its cell if that is still wanted.
+  /// Returns what has changed since that no cell's id shows, if anything.
+  virtual std::optional<std::string> go_on_from(const Recipe& /*stored*/,
+                                                std::optional<std::uint32_t> /*cell*/) {
+    return std::nullopt;
+  }
   /// Is called again if stored results are revoked, and the workload then begins afresh.
   virtual void start(const std::vector<Cell>& cells, Board& board) = 0;
 

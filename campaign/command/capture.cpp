@@ -1,15 +1,13 @@
 #include "campaign/command/capture.hpp"
 
+#include <boost/nowide/utf/convert.hpp>
 #include <fmt/core.h>
-#include <simdjson.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
+#include <utility>
 
+#include "campaign/command/row_text.hpp"
 #include "sim/base/text.hpp"
-#include "sim/settings/value.hpp"
 
 namespace troupe {
 namespace {
@@ -21,30 +19,17 @@ std::string_view last_bytes(std::string_view text, std::size_t count) {
   return text.substr(text.size() - std::min(count, text.size()));
 }
 
-/// Programs print numbers that JSON lacks. NaN and infinities become null; .5, 5. and +5 become what they
-/// mean.
-std::string with_json_numbers(std::string_view line) {
-  constexpr std::array<std::string_view, 3> words{"nan", "inf", "infinity"};
-  std::string repaired;
-  while (!line.empty()) {
-    std::size_t length = 1;
-    if (line[0] == '"') {
-      while (length < line.size() && line[length] != '"') length += line[length] == '\\' ? 2 : 1;
-      ++length;
-    } else {
-      length = std::max<std::size_t>(1, line.find_first_of("\"{}[]:, \t"));
-    }
-    const std::string_view token = line.substr(0, length);
-    const std::string_view word = token.substr(token[0] == '-' || token[0] == '+' ? 1 : 0);
-    const auto is_word = [&](std::string_view known) { return equal_ignoring_case(known, word); };
-    const auto number =
-        token[0] == '+' || token.find('.') != std::string_view::npos ? parse_number(token) : std::nullopt;
-    repaired += std::ranges::any_of(words, is_word) ? "null"
-                : number                            ? fmt::format("{}", *number)
-                                                    : std::string{token};
-    line.remove_prefix(token.size());
-  }
-  return repaired;
+/// A line without the byte order mark and the codes for colour or erasing that start it.
+std::string_view visible(std::string_view line) {
+  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  while (line.starts_with("\x1b["))
+    line.remove_prefix(std::min(line.find_first_not_of("0123456789;?", 2), line.size() - 1) + 1);
+  return line;
+}
+
+std::string quoted_line(std::string_view line) {
+  const std::string start = printable(shortened(line, 200));
+  return boost::nowide::utf::convert_string<char>(start.data(), start.data() + start.size());
 }
 
 }  // namespace
@@ -77,59 +62,83 @@ std::string CappedLog::last_lines() const {
 }
 
 void Capture::on_output(std::string_view bytes) {
+  all_output_.add(bytes);
   while (!bytes.empty()) {
-    const std::size_t line_end = bytes.find('\n');
+    if (has_returned_ && bytes[0] != '\r' && bytes[0] != '\n') {
+      output_.add(std::exchange(line_, {}));  // A terminal would write over it.
+      line_is_log_ = false;
+    }
     const std::string_view piece =
-        bytes.substr(0, line_end == std::string_view::npos ? line_end : line_end + 1);
+        bytes.substr(0, std::min(bytes.find_first_of("\r\n"), bytes.size() - 1) + 1);
     bytes.remove_prefix(piece.size());
+    has_returned_ = piece.ends_with('\r');
     if (line_is_log_) {
       output_.add(piece);
     } else {
       line_ += piece;
       const std::size_t start = line_.find_first_not_of(" \t");
-      const bool opens_object = start != std::string::npos && line_[start] == '{';
-      const bool too_long = line_.size() > max_row_bytes_per_process;
-      overflowed_ = overflowed_ || (too_long && opens_object);
-      line_is_log_ = too_long || (start != std::string::npos && !opens_object);
-      if (line_is_log_) output_.add(line_);
-      if (line_is_log_) line_.clear();
+      const char first = start == std::string::npos ? ' ' : line_[start];
+      const bool may_be_row = !object_.empty() || first == '{';
+      const bool too_long = object_.size() + line_.size() > max_row_bytes_per_process;
+      overflowed_ = overflowed_ || (too_long && may_be_row);
+      line_is_log_ = too_long || !(may_be_row || first == ' ' || first == '\x1b' || first == '\xEF');
+      if (line_is_log_) output_.add(std::exchange(line_, {}));
     }
     if (piece.ends_with('\n')) end_line();
   }
 }
 
 void Capture::end_line() {
-  if (!line_.empty() && !take_row()) {
+  const std::string_view shown = visible(line_);
+  const std::string_view text = trim(shown);
+  // Source code and other programs' settings have lone braces too, but no key in quotes after them.
+  if (trim(visible(object_)) == "{" && !text.starts_with('"')) output_.add(std::exchange(object_, {}));
+
+  if (!object_.empty() || (text == "{" && shown.starts_with('{'))) {
+    object_ += line_;
+    if (shown.starts_with('}')) take_row(trim(visible(std::exchange(object_, {}))));
+  } else if (text.starts_with('{') && (text == "{}" || trim(text.substr(1)).starts_with('"'))) {
+    take_row(text);
+  } else {
+    if (lookalike_.empty() && text.starts_with('{') && text.find(':') != std::string_view::npos)
+      lookalike_ = quoted_line(text);
     output_.add(line_);
-    static std::atomic_flag has_warned;
-    if (line_.find(':') != std::string::npos && !has_warned.test_and_set()) {
-      spdlog::warn(
-          "sample {} printed a line that is not a JSON object, so it and any like it are logs, not rows: {}",
-          samples_.first, printable(trim(line_).substr(0, 200)));
-    }
   }
   line_.clear();
   line_is_log_ = false;
 }
 
-bool Capture::take_row() {
-  Record row{samples_, Record::Kind::row, std::string{trim(line_)}};
-  if (!row.text.ends_with('}')) return false;
-  simdjson::dom::parser parser;
-  simdjson::dom::object object;
-  if (parser.allocate(row.text.size(), max_nesting)) return false;
-  if (parser.parse(row.text).get(object)) {
-    row.text = with_json_numbers(row.text);
-    if (parser.parse(row.text).get(object)) return false;
+void Capture::finish() {
+  end_line();
+  if (!object_.empty()) take_row(trim(visible(std::exchange(object_, {}))));
+}
+
+void Capture::take_row(std::string_view printed) {
+  if (!bad_row_.empty()) return;
+  RowText row = read_row_text(printed);
+  if (!row.fault.empty()) {
+    bad_row_ = fmt::format("it printed a row that {}:\n    {}", row.fault, quoted_line(printed));
+    return;
   }
-  if (std::uint64_t sample = 0;
-      !object["sample"].get(sample) && sample >= samples_.first && sample < samples_.end) {
-    row.range = {sample, sample + 1};
-  }
-  row_bytes_ += row.text.size();
+  const bool names_sample = row.sample && *row.sample >= samples_.first && *row.sample < samples_.end;
+  row_bytes_ += row.json.size();
   overflowed_ = overflowed_ || row_bytes_ > max_row_bytes_per_process || rows_.size() == max_rows_per_process;
-  if (!overflowed_) rows_.push_back(std::move(row));
-  return true;
+  if (overflowed_) return;
+  rows_.push_back({names_sample ? Range{*row.sample, *row.sample + 1} : samples_, Record::Kind::row,
+                   std::move(row.json)});
+}
+
+std::optional<std::string> Capture::find_fault(bool expects_row) const {
+  if (overflowed_) {
+    return fmt::format("it printed more than one process may: {} rows, or {} MiB of rows",
+                       count_text(max_rows_per_process), max_row_bytes_per_process >> 20);
+  }
+  if (!bad_row_.empty()) return bad_row_;
+  if (!expects_row || !rows_.empty() || lookalike_.empty()) return std::nullopt;
+  return "it printed no row, but a line like one whose keys lack JSON's double quotes; if that is only a "
+         "log, "
+         "set `allow_missing_rows = true`:\n    " +
+         lookalike_;
 }
 
 std::string Capture::last_words() const {

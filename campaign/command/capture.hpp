@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,30 +34,44 @@ class CappedLog {
 };
 
 /// Sorts what one process prints into rows and logs, in bounded memory.
+///
+/// A row is a line that starts with `{"`, as a terminal would show it, or the lines from an unindented lone
+/// `{` to the next unindented `}`.
 class Capture final : public OutputSink {
  public:
   Capture(Range samples, std::size_t log_limit_bytes)
-      : samples_(samples), output_(log_limit_bytes), error_(log_limit_bytes) {}
+      : samples_(samples), output_(log_limit_bytes), all_output_(log_limit_bytes), error_(log_limit_bytes) {}
 
   void on_output(std::string_view bytes) override;
   void on_error(std::string_view bytes) override { error_.add(bytes); }
-  /// Takes a last line that has no line end.
-  void end_line();
+  /// Takes what is left when the process has ended.
+  void finish();
 
   bool overflowed() const override { return overflowed_; }
+  /// Why its rows cannot be stored, if they cannot.
+  std::optional<std::string> find_fault(bool expects_row) const;
+  /// Each stream up to the log limit, with the rows left in.
+  std::string printed_output() const { return all_output_.text(); }
+  std::string printed_error() const { return error_.text(); }
   /// What it said last on standard error or, failing that, on standard output.
   std::string last_words() const;
   /// Appends the rows and logs in sample order. With `mark_range`, an empty log stands for a silent process.
   void move_into(std::vector<Record>& records, bool mark_range);
 
  private:
-  bool take_row();
+  void end_line();
+  void take_row(std::string_view printed);
 
   Range samples_;
-  CappedLog output_;
+  CappedLog output_;  ///< Without the rows.
+  CappedLog all_output_;
   CappedLog error_;
   std::string line_;  ///< The current line so far, while it may still be a row.
   bool line_is_log_ = false;
+  bool has_returned_ = false;  ///< The last byte was a carriage return.
+  std::string object_;         ///< The lines so far of a row that has several.
+  std::string bad_row_;        ///< What is wrong with the first row that could not be read.
+  std::string lookalike_;      ///< The first line such as a Python dictionary.
   std::vector<Record> rows_;
   std::size_t row_bytes_ = 0;
   bool overflowed_ = false;

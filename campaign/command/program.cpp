@@ -98,11 +98,12 @@ Program Program::of(const Recipe& recipe) {
           .environment = labels_of(settings.at("environment")),
           .stdin_file = settings.at("stdin").text(),
           .outputs = texts_of(settings.at("outputs")),
-          .checkpoint = settings.at("checkpoint").text()};
+          .checkpoint = settings.at("checkpoint").text(),
+          .allows_missing_rows = settings.find("allows_missing_rows") != nullptr};
 }
 
 std::string Program::json() const {
-  return to_json(
+  Value settings{
       Value::Table{{"unit", static_cast<int>(unit)},
                    {"chunk_size", chunk_size},
                    {"seed", seed},
@@ -117,7 +118,10 @@ std::string Program::json() const {
                    {"environment", table_of(environment)},
                    {"stdin", stdin_file},
                    {"outputs", list_of(outputs)},
-                   {"checkpoint", checkpoint}});
+                   {"checkpoint", checkpoint}}};
+  // Only where it is set, as the id of a `reduce` job hashes this text.
+  if (allows_missing_rows) settings.set("allows_missing_rows", true);
+  return to_json(settings);
 }
 
 std::uint64_t Program::chunk_number(std::uint64_t first) const {

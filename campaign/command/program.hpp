@@ -49,6 +49,8 @@ struct Program {
   std::vector<std::string> outputs;
   std::string checkpoint;
 
+  bool allows_missing_rows = false;  ///< Whether a sample may print no row where others print one.
+
   static Program of(const Recipe& recipe);
   std::string json() const;
 

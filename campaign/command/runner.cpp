@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "campaign/command/capture.hpp"
+#include "campaign/command/failed_files.hpp"
 #include "campaign/command/shell.hpp"
 #include "campaign/store/output_files.hpp"
 #include "sim/base/error.hpp"
@@ -202,23 +203,26 @@ void CommandRunner::run(Range samples, Output& output, Attempt& attempt) {
 void CommandRunner::run_and_collect(Range samples, Workplace& workplace, Output& output, Attempt& attempt) {
   Capture capture{samples, program_.log_limit_bytes};
   const std::optional<std::string> failure = run_process(samples, workplace, capture, attempt);
-  capture.end_line();
-  if (capture.overflowed()) {
-    throw SampleFailure{samples,
-                        fmt::format("it printed more than one process may: {} rows, or {} MiB of rows",
-                                    count_text(max_rows_per_process), max_row_bytes_per_process >> 20)};
-  }
-  if (failure) throw SampleFailure{samples, *failure + capture.last_words()};
-
+  capture.finish();
   std::vector<std::string> patterns;
   patterns.reserve(program_.outputs.size());
   for (const std::string& pattern : program_.outputs)
     patterns.push_back(fill(pattern, program_.placeholders(samples)));
+  const auto failed = [&](std::string cause) {
+    if (attempt.cancelled()) return SampleFailure{samples, std::move(cause)};
+    return SampleFailure{samples, std::move(cause),
+                         collect_failed_files(capture, patterns, samples, workplace.scratch, workshop_)};
+  };
+
+  // A program that crashed may have been cut off in the middle of a row.
+  if (failure && !capture.overflowed()) throw failed(*failure + capture.last_words());
+  if (auto fault = capture.find_fault(program_.unit != Program::Unit::job && !program_.allows_missing_rows))
+    throw failed(std::move(*fault));
   try {
     for (OutputFile& file : workplace.scratch.collect(patterns, samples))
       output.files.push_back(std::move(file));
   } catch (const SampleFailure& missing) {
-    throw SampleFailure{samples, missing.cause + capture.last_words()};
+    throw failed(missing.cause + capture.last_words());
   }
   // Nothing else would tell where an adaptive chunk began and ended.
   capture.move_into(output.records, program_.is_adaptive());

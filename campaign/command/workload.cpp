@@ -9,6 +9,7 @@
 #include "campaign/command/seeds.hpp"
 #include "campaign/command/settings.hpp"
 #include "campaign/store/output_files.hpp"
+#include "campaign/work/row_coverage.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -133,6 +134,9 @@ class CommandWorkload final : public Workload {
     plan.program.parameters = ProgramReader::read_parameters(settings, swept_keys_);
     ProgramReader::read_limits(settings, plan);
     read_chunking(settings, reader_.read_program(settings, inputs, plan), plan.program);
+    plan.program.allows_missing_rows = settings.flag("allow_missing_rows", false);
+    settings.omit({"allow_missing_rows"});
+    expects_rows_.push_back(!plan.program.allows_missing_rows);
     Job& job = jobs_.emplace_back(plan.job());
     job.cell = static_cast<std::uint32_t>(jobs_.size() - 1);
     job.samples = read_samples(settings, plan.program);
@@ -155,6 +159,7 @@ class CommandWorkload final : public Workload {
 
   void start(const std::vector<Cell>& cells, Board& board) override {
     cells_ = &cells;
+    finished_ = {};
     for (Job& job : jobs_) {
       job.id = job.cost_key = cells[job.cell].id;
       board.release(job);
@@ -163,9 +168,37 @@ class CommandWorkload final : public Workload {
 
   // A total over some of the chunks would pass for the whole, so a cell with failures is not reduced.
   void on_finished(const Job& job, std::uint64_t failed, Board& board) override {
-    const auto reduction = reductions_.find(job.cell);
-    if (job.role != Role::result || failed > 0 || job.samples == 0 || reduction == reductions_.end()) return;
-    ProgramPlan plan = reduction->second;
+    if (job.role != Role::result) return;
+    RowCoverage coverage;
+    if (expects_rows_[job.cell])
+      board.read(job, {0, job.samples},
+                 [&](Range stored, const Output& output) { coverage.add(stored, output); });
+    finished_.has_rows = finished_.has_rows || coverage.has_rows();
+    finished_.samples_without_row += coverage.without_row.count();
+    if (failed == 0 && job.samples > 0 && reductions_.contains(job.cell)) {
+      coverage.without_row.empty() ? release_reduce(job, board) : finished_.in_doubt.push_back(job);
+    }
+    if (++finished_.cells < jobs_.size() || finished_.has_rows) return;
+    for (const Job& without_rows : finished_.in_doubt) release_reduce(without_rows, board);
+  }
+
+  std::uint64_t samples_without_row() const override {
+    return finished_.has_rows ? finished_.samples_without_row : 0;
+  }
+
+  bool depends_on_build() const override { return false; }
+
+ private:
+  /// What the cells that have finished tell about rows.
+  struct Finished {
+    std::size_t cells = 0;
+    bool has_rows = false;
+    std::uint64_t samples_without_row = 0;
+    std::vector<Job> in_doubt;  ///< They lack rows, and are reduced only if no cell turns out to have any.
+  };
+
+  void release_reduce(const Job& job, Board& board) {
+    ProgramPlan plan = reductions_.at(job.cell);
     Manifest manifest{Program::of(*job.recipe)};
     board.read(job, {0, job.samples},
                [&](Range stored, const Output& output) { manifest.add(stored, output, plan.inputs); });
@@ -183,9 +216,6 @@ class CommandWorkload final : public Workload {
     board.release(std::move(reduce));
   }
 
-  bool depends_on_build() const override { return false; }
-
- private:
   /// A command, or a table like an experiment's. It starts from the experiment's inputs and environment.
   ProgramPlan read_reduce(const Value& written, Inputs& inputs, const ProgramPlan& samples) {
     Value table = written.is<Value::Table>() ? written : Value{Value::Table{{"command", written}}};
@@ -214,6 +244,8 @@ class CommandWorkload final : public Workload {
   std::vector<std::string> swept_keys_;
   ProgramReader reader_;
   std::vector<Job> jobs_;
+  std::vector<bool> expects_rows_;  ///< By cell.
+  Finished finished_;
   std::unordered_map<std::uint32_t, ProgramPlan> reductions_;  ///< By cell.
   const std::vector<Cell>* cells_ = nullptr;
 };

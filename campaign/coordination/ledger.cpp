@@ -369,6 +369,9 @@ Ledger::Tally Ledger::tally() const {
       tally.samples_total = std::max(tally.samples_total, book.planned.samples);
       tally.steps_total = std::max(tally.steps_total, book.planned.steps);
     }
+    const std::uint64_t without_row = book.workload->samples_without_row();
+    tally.samples_done -= without_row;
+    tally.samples_failed += without_row;
     add(sum, tally);
   }
   return sum;

@@ -82,8 +82,9 @@ struct Result {
   struct Failed {
     Range range;
     std::string cause;
+    std::vector<FileRef> files;  ///< The logs and outputs that the process left.
 
-    auto fields() { return std::tie(range, cause); }
+    auto fields() { return std::tie(range, cause, files); }
   };
   struct Checkpoint {
     std::uint64_t first = 0;
@@ -106,7 +107,7 @@ struct Result {
   Duration helped{};  ///< What other slots of the node spent on it.
   Digest from;        ///< The hash of a sequential job's state before `range`; zero before the first sample.
 
-  /// The output's files, then the checkpoint.
+  /// The output's files, the checkpoint, then the failure's files.
   std::vector<FileRef> files() const;
 
   auto fields() {

@@ -98,7 +98,7 @@ class ChunkAttempt : public Attempt {
       report(true, std::nullopt);
       return true;
     } catch (const SampleFailure& failure) {
-      failed = {failure.range, failure.cause};
+      failed = {failure.range, failure.cause, failure.files};
     } catch (const std::bad_alloc&) {
       failed = {{finished_.end, finished_.end + 1}, "out of memory"};
     } catch (const std::exception& error) {
@@ -108,7 +108,11 @@ class ChunkAttempt : public Attempt {
     const bool keeps_some = order_.shape == Shape::divisible;
     keep_only(keeps_some ? std::clamp(failed->range.first, finished_.end, order_.range.end)
                          : finished_.first);
-    report(true, control_.cancelled() ? std::nullopt : failed);
+    if (control_.cancelled()) {
+      for (const FileRef& file : failed->files) bench_.files.release(file);
+      failed.reset();
+    }
+    report(true, std::move(failed));
     return false;
   }
 

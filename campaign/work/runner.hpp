@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "campaign/work/job.hpp"
 #include "campaign/work/output.hpp"
@@ -69,6 +70,7 @@ class Attempt {
 struct SampleFailure {
   Range range;
   std::string cause;
+  std::vector<FileRef> files;  ///< The logs and outputs of a program, which `Workshop::keep` gave.
 };
 
 /// Runs one recipe's samples on one slot. A worker keeps it from chunk to chunk of the same job.

@@ -114,6 +114,9 @@ class Workload {
   /// Every sample of `job` is durable, or `failed` of them have failed for good.
   virtual void on_finished(const Job& /*job*/, std::uint64_t /*failed*/, Board& /*board*/) {}
 
+  /// How many stored samples of finished jobs count as failed, because they lack a row where others have one.
+  virtual std::uint64_t samples_without_row() const { return 0; }
+
   /// Whether results depend on this build's simulator, so that a build of another fingerprint cannot add to
   /// them.
   virtual bool depends_on_build() const = 0;

@@ -13,7 +13,7 @@ namespace {
 std::vector<Record> captured(std::string_view text, std::size_t piece, std::size_t log_limit = 1000) {
   Capture capture{{10, 20}, log_limit};
   for (std::size_t at = 0; at < text.size(); at += piece) capture.on_output(text.substr(at, piece));
-  capture.end_line();
+  capture.finish();
   std::vector<Record> records;
   capture.move_into(records, false);
   return records;
@@ -71,7 +71,21 @@ TEST_CASE("rows are told from other output wherever the pipe cuts it") {
   CHECK(records[2].text == R"({"sample": 20})");
   CHECK(records[2].range == Range{10, 20});
   CHECK(records[3].range == Range{11, 12});
-  CHECK(records[4].text == R"({"sample": 12, "nan": null, "y": [null,null], "t": "a \" inf"})");
+  CHECK(records[4].text == R"({"sample": 12 , "nan": null , "y": [null ,null ], "t": "a \" inf"})");
+}
+
+TEST_CASE("rows are read as a terminal shows them, also over several lines") {
+  const std::string text =
+      "50%\r100%\r{\"a\": 1}\n"
+      "{\"b\": 1}\r\x1b[K{\"b\": 2}\r\n"
+      "{\n  code;\n}\n"
+      "{\r\n  \"c\": {\r\n    \"d\": 3\r\n  }\r\n}\r\n";
+  const std::vector<Record> records = captured(text, GENERATE(1, 2, 7, 1000));
+  REQUIRE(records.size() == 4);
+  CHECK(records[0].text == "50%\r100%\r{\"b\": 1}\r{\n  code;\n}\n");
+  CHECK(records[1].text == R"({"a": 1})");
+  CHECK(records[2].text == R"({"b": 2})");
+  CHECK(records[3].text == "{\r\n  \"c\": {\r\n    \"d\": 3\r\n  }\r\n}");
 }
 
 TEST_CASE("a long log keeps its start and its end") {

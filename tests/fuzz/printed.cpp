@@ -1,6 +1,6 @@
 // Whatever a program prints, its rows can be read back, and do not depend on how the pipe cut the bytes.
 // Sources: campaign/command/capture.cpp campaign/results/program_row.cpp sim/base/error.cpp sim/base/text.cpp
-// Sources: sim/settings/json.cpp sim/settings/value.cpp
+// Sources: campaign/command/row_text.cpp sim/settings/json.cpp sim/settings/value.cpp
 // Libraries: fmt simdjson spdlog
 #include <algorithm>
 #include <cstdlib>
@@ -14,7 +14,7 @@ std::vector<troupe::Record> captured(std::string_view printed, std::size_t piece
   troupe::Capture capture{{0, 10}, 256};
   for (std::size_t offset = 0; offset < printed.size(); offset += piece_bytes)
     capture.on_output(printed.substr(offset, piece_bytes));
-  capture.end_line();
+  capture.finish();
   std::vector<troupe::Record> records;
   capture.move_into(records, true);
   return records;

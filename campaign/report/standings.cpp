@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "campaign/results/failed_samples.hpp"
 #include "campaign/results/observations.hpp"
 #include "campaign/results/summary.hpp"
 
@@ -22,7 +23,7 @@ constexpr std::uint64_t tested_samples_in_all = 300'000;
 
 const std::vector<std::string> headline_metrics{"objective", "makespan_s", "cost_usd"};
 
-using FailedSamples = std::unordered_map<Digest, std::uint64_t>;
+using FailureCounts = std::unordered_map<Digest, std::uint64_t>;
 
 std::string describe(const Selection& selection, const StoredJob& job, const Failure& failure) {
   std::string text;
@@ -33,12 +34,13 @@ std::string describe(const Selection& selection, const StoredJob& job, const Fai
                      failure.node.empty() ? "" : ", on " + failure.node, failure.cause);
 }
 
-FailedSamples read_failures(StoreReader& store, const Selection& selection,
+FailureCounts read_failures(StoreReader& store, const Selection& selection,
                             std::vector<std::string>& listed) {
-  FailedSamples failed;
+  FailureCounts failed;
   std::set<std::string> causes;
+  FailedSamples failed_samples{store, selection.plan};
   for (const StoredJob& job : selection.jobs) {
-    for (const Failure& failure : store.failures(job.id, job.samples)) {
+    for (const Failure& failure : failed_samples.of(job)) {
       failed[job.id] += failure.range.count();
       if (causes.size() < most_failures && causes.insert(failure.cause).second)
         listed.push_back(describe(selection, job, failure));
@@ -48,17 +50,20 @@ FailedSamples read_failures(StoreReader& store, const Selection& selection,
 }
 
 Standing read_standing(StoreReader& store, const Group& group, const Member& member,
-                       const FailedSamples& failed) {
+                       const FailureCounts& failed) {
   const auto capacity = [&](std::string_view metric, std::size_t position) {
     const bool has_box =
         group.is_of_episodes ? std::ranges::count(headline_metrics, metric) > 0 : position < most_metrics;
     return has_box ? box_values : 0;
   };
   Standing standing{&member};
-  for (MetricSummary& metric : summarise(store, *member.cell, capacity)) {
+  CellSummary summary = summarise(store, *member.cell, capacity);
+  standing.expected_values = summary.expected_values;
+  standing.repeated = std::move(summary.repeated);
+  for (MetricSummary& metric : summary.metrics) {
     if (standing.figures.size() == most_metrics) break;
-    Figure figure{std::move(metric.name), metric.rows.count(), metric.units().mean(),
-                  metric.units().half_width()};
+    Figure figure{std::move(metric.name), metric.rows().count(), metric.mean(), metric.half_width(),
+                  metric.missing};
     if (metric.quantiles) figure.box = metric.quantiles->at(box_shares);
     if (metric.quantiles && group.members.size() == 1) figure.histogram = metric.quantiles->histogram();
     standing.figures.push_back(std::move(figure));
@@ -79,14 +84,13 @@ void keep_best(std::vector<Standing>& standings, std::size_t count) {
   if (standings.size() > count) standings.resize(count);
 }
 
-Ranking rank(StoreReader& store, const Group& group, const FailedSamples& failed, std::size_t room) {
+Ranking rank(StoreReader& store, const Group& group, const FailureCounts& failed, std::size_t room) {
   const std::size_t kept = std::min(group.members.size(), room);
   Ranking ranking{.group = &group, .cells_left_out = group.members.size() - kept};
   for (const Member& member :
        std::span{group.members}.first(group.is_of_episodes ? group.members.size() : kept)) {
     Standing standing = read_standing(store, group, member, failed);
-    if (!standing.figures.empty() || standing.samples_failed > 0)
-      ranking.standings.push_back(std::move(standing));
+    if (standing.expected_values > 0) ranking.standings.push_back(std::move(standing));
     if (ranking.standings.size() == 2 * kept) keep_best(ranking.standings, kept);
   }
   std::vector<std::string>& metrics = ranking.metrics;
@@ -112,6 +116,17 @@ const Figure& Standing::figure(std::string_view metric) const {
   return found == figures.end() ? none : *found;
 }
 
+std::uint64_t Ranking::most_missing(const Standing& standing) const {
+  std::uint64_t most = 0;
+  for (const std::string& metric : metrics) {
+    if (std::ranges::count(standing.repeated, metric) > 0) continue;
+    const Figure& figure = standing.figure(metric);
+    const bool is_absent = figure.metric.empty() && standing.figures.size() < most_metrics;
+    most = std::max(most, is_absent ? standing.expected_values : figure.missing);
+  }
+  return most;
+}
+
 double Ranking::gap_percent(const Standing& standing) const {
   return 100 * (standing.figure(metrics[0]).mean / standings[0].figure(metrics[0]).mean - 1);
 }
@@ -121,8 +136,7 @@ Standings::Standings(StoreReader& store)
       selection(store),
       cells_(selection.cells(Role::result)),
       groups_(find_groups(selection.plan, cells_, {}, true)) {
-  const FailedSamples failed =
-      status.state == CampaignState::finished ? FailedSamples{} : read_failures(store, selection, failures);
+  const FailureCounts failed = read_failures(store, selection, failures);
   // Groups share the room, so that one wide sweep does not hide the others.
   const std::size_t share =
       cells_.size() <= most_cells ? most_cells : most_cells / std::min<std::size_t>(groups_.size(), 50);

@@ -17,6 +17,7 @@ struct Figure {
   std::uint64_t rows = 0;
   double mean = NAN;
   double half_width = NAN;
+  std::uint64_t missing = 0;
   std::vector<double> box;  ///< The quantiles at 5, 25, 50, 75 and 95%, for the main metrics.
   Histogram histogram;      ///< Only for a cell that is alone in its group.
 };
@@ -29,12 +30,17 @@ struct Standing {
   std::vector<Figure> figures;
   std::uint64_t samples_failed = 0;
   Comparison against_best;
+  // As in `CellSummary`.
+  std::uint64_t expected_values = 0;
+  std::vector<std::string> repeated;
 };
 
 /// One group's cells: policies from the best down, or a program's cells in their order.
 struct Ranking {
   /// How far a cell's mean is above the best one's.
   double gap_percent(const Standing& standing) const;
+  /// How many values a cell misses of the metric that it misses most.
+  std::uint64_t most_missing(const Standing& standing) const;
 
   const Group* group = nullptr;
   std::vector<std::string> metrics;  ///< The main one first.

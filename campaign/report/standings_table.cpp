@@ -64,12 +64,16 @@ void write_program(const Ranking& ranking, std::size_t most_lines, const ByteSin
   const auto metrics = std::span{ranking.metrics}.first(std::min<std::size_t>(ranking.metrics.size(), 4));
   std::vector<TableWriter::Column> columns{{"cell"}, {"n", true}};
   for (const std::string& metric : metrics) columns.push_back({shortened(metric, 24), true});
+  const bool misses_any = std::ranges::any_of(
+      ranking.standings, [&](const Standing& standing) { return ranking.most_missing(standing) > 0; });
+  if (misses_any) columns.push_back({"missing", true});
   TableWriter table{Format::table, std::move(columns), sink};
   table.add_heading(ranking.group->title);
   const std::size_t shown = std::min(ranking.standings.size(), most_lines);
   for (const Standing& standing : std::span{ranking.standings}.first(shown)) {
     Value::List row{shortened(standing.member->name, 48), standing.figure(metrics[0]).rows};
     for (const std::string& metric : metrics) row.emplace_back(interval_text(standing.figure(metric)));
+    if (misses_any) row.emplace_back(ranking.most_missing(standing));
     table.add(row);
   }
   add_rest(table, ranking, shown);

@@ -23,6 +23,8 @@ struct Line {
   const Member* member = nullptr;
   Comparison comparison;
   Range episodes;  ///< Of a curve's window.
+  std::uint64_t missing = 0;
+  std::uint64_t baseline_missing = 0;
 };
 
 std::vector<TableWriter::Column> columns_for(const CompareOptions& options) {
@@ -41,6 +43,8 @@ std::vector<TableWriter::Column> columns_for(const CompareOptions& options) {
     add({"n", "mean", "baseline", "difference", "95% interval", "change", "effect", "p (Holm)"}, true);
   }
   add({"verdict"}, false);
+  if (!options.curve)
+    is_for_programs(options.format) ? add({"missing", "baseline_missing"}, true) : add({"missing"}, true);
   return columns;
 }
 
@@ -86,8 +90,9 @@ class Comparer {
       const StoredJob& job = *cell.jobs[0];
       std::vector<std::string> own = has_packed_rows(job) ? *job.columns : std::vector<std::string>{};
       if (own.empty()) {
-        for (const MetricSummary& metric : summarise(store_, cell, [](auto...) { return 0; }))
-          own.push_back(metric.name);
+        for (const MetricSummary& metric : summarise(store_, cell, [](auto...) { return 0; }).metrics) {
+          if (metric.rows().count() > 0) own.push_back(metric.name);
+        }
       }
       const auto order = [](const std::string& name) {
         return std::pair{name != "objective", is_bookkeeping(name)};
@@ -148,7 +153,7 @@ class Comparer {
     for (const Member& member : group.members) {
       if (&member == &baseline) continue;
       const Observations own = observe(member);
-      lines.push_back({&member, own.against(reference)});
+      lines.push_back({&member, own.against(reference), {}, own.missing(), reference.missing()});
       if (own.is_cut() || reference.is_cut())
         notes_.insert(fmt::format("only the first {} samples of a cell are compared",
                                   count_text(max_compared_samples)));
@@ -200,6 +205,13 @@ class Comparer {
       }
       Value::List row = is_for_programs(options_.format) ? full_row(group, baseline, line) : short_row(line);
       row.emplace_back(verdict_text(verdict, group.is_of_episodes && sign_of_loss(metric_) > 0));
+      if (!options_.curve && is_for_programs(options_.format)) {
+        row.insert(row.end(), {line.missing, line.baseline_missing});
+      } else if (!options_.curve) {
+        row.emplace_back(line.baseline_missing > 0
+                             ? fmt::format("{} (baseline {})", line.missing, line.baseline_missing)
+                             : std::to_string(line.missing));
+      }
       table.add(row);
     }
   }

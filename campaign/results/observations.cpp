@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "campaign/results/failed_samples.hpp"
 #include "campaign/results/metric_reader.hpp"
 #include "campaign/statistics/moments.hpp"
 
@@ -55,6 +56,7 @@ Observations::Observations(StoreReader& store, const Member& member, const std::
     } else {
       store.read(*job, visit);
     }
+    missing_ += reader.missing() + count_samples(store.failures(job->id, job->samples));
     if (!run.samples.empty()) runs_.push_back(std::move(run));
   }
 }

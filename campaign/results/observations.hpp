@@ -21,6 +21,8 @@ class Observations {
   /// Whether `most_samples` left some out.
   bool is_cut() const { return is_cut_; }
   double mean() const;
+  /// Failed samples, and the rows and samples that have no value.
+  std::uint64_t missing() const { return missing_; }
 
   /// Lets a lone repetition stand for the one policy that it gave, with samples as its unit.
   void take_lone_training_as_policy() { has_repetitions_ = has_repetitions_ && runs_.size() > 1; }
@@ -44,6 +46,7 @@ class Observations {
   bool has_repetitions_;
   Value seed_;
   bool is_cut_ = false;
+  std::uint64_t missing_ = 0;
 };
 
 }  // namespace troupe

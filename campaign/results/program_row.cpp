@@ -3,19 +3,29 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <cmath>
+
 #include "sim/base/text.hpp"
 
 namespace troupe {
 namespace {
 
-void visit_numbers(simdjson::dom::object object, const std::string& prefix,
+void visit_numbers(simdjson::dom::object row, simdjson::dom::object object, const std::string& prefix,
                    const std::function<void(std::string_view, double)>& visit) {
   for (const auto [key, value] : object) {
     if (value.is_object()) {
-      visit_numbers(simdjson::dom::object{value}, fmt::format("{}{}.", prefix, key), visit);
-    } else if (value.is_number() || value.is_bool()) {
-      const double number = value.is_number() ? double{value} : static_cast<double>(bool{value});
-      prefix.empty() ? visit(key, number) : visit(prefix + std::string{key}, number);
+      visit_numbers(row, simdjson::dom::object{value}, fmt::format("{}{}.", prefix, key), visit);
+    } else if (value.is_number() || value.is_bool() || value.is_null()) {
+      const double number = value.is_number() ? double{value}
+                            : value.is_null() ? NAN
+                                              : static_cast<double>(bool{value});
+      if (prefix.empty()) {
+        visit(key, number);
+        continue;
+      }
+      const std::string name = prefix + std::string{key};
+      const bool is_taken = row.at_key(name).error() == simdjson::SUCCESS;
+      visit(is_taken ? fmt::format("{}[{}]", prefix, key) : name, number);
     }
   }
 }
@@ -61,7 +71,8 @@ const std::vector<ProgramRowParser::Field>& ProgramRowParser::fields(const std::
 
 void ProgramRowParser::numbers(const std::string& row,
                                const std::function<void(std::string_view, double)>& visit) {
-  visit_numbers(parser_->parse(row), "", visit);
+  const simdjson::dom::object object = parser_->parse(row);
+  visit_numbers(object, object, "", visit);
 }
 
 }  // namespace troupe

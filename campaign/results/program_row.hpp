@@ -18,12 +18,16 @@ inline bool is_chunk_row(const StoredJob& job, const Record& record) {
 /// The name of a result whose own name is taken by one of Troupe's columns.
 inline std::string displaced_name(std::string_view name) { return "output." + std::string{name}; }
 
-/// Whether a key is a column's name or a displaced form of it, which must move on too, to make room.
-inline bool must_give_way(std::string_view key, std::string_view column) {
-  constexpr std::string_view prefix = "output.";
-  while (key != column && key.starts_with(prefix)) key.remove_prefix(prefix.size());
-  return key == column;
-}
+/// A name, as what is left of it without any "output." in front, and how often that stood there.
+struct DisplacedName {
+  explicit DisplacedName(std::string_view name) : base(name) {
+    constexpr std::string_view prefix = "output.";
+    for (; base.starts_with(prefix); ++depth) base.remove_prefix(prefix.size());
+  }
+
+  std::string_view base;
+  std::size_t depth = 0;
+};
 
 /// Whether a program merely repeats a column's value, in this spelling or another.
 bool repeats(std::string_view printed, std::string_view column);
@@ -44,7 +48,8 @@ class ProgramRowParser {
 
   const std::vector<Field>& fields(const std::string& row);
 
-  /// Visits the numbers, with `true` as 1 and `false` as 0. Those in inner objects are named "outer.inner".
+  /// Visits the numbers, with `true` as 1, `false` as 0 and `null` as NaN. Those in inner objects are named
+  /// "outer.inner", or "outer.[inner]" if the row also has a key of that name.
   void numbers(const std::string& row, const std::function<void(std::string_view, double)>& visit);
 
  private:

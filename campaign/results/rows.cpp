@@ -6,6 +6,7 @@
 #include <cmath>
 #include <deque>
 #include <future>
+#include <span>
 #include <thread>
 #include <unordered_map>
 #include <utility>
@@ -55,6 +56,24 @@ struct Entry {
   std::size_t position = 0;
 };
 
+/// A printed key's column. Keys such as KEY and "output.KEY" all move past those of `own` that are like them,
+/// and equally far, so that no two meet.
+std::string name_for(std::string_view key, std::span<const Entry> own) {
+  const DisplacedName printed{key};
+  std::size_t least = SIZE_MAX;
+  std::size_t most = 0;
+  for (const Entry& entry : own) {
+    const DisplacedName column{entry.name};
+    if (column.base != printed.base) continue;
+    least = std::min(least, column.depth);
+    most = std::max(most, column.depth);
+  }
+  std::string name{key};
+  for (std::size_t depth = least; printed.depth >= least && depth <= most; ++depth)
+    name = displaced_name(name);
+  return name;
+}
+
 /// A line of output: each hole follows the text before it.
 struct RowLayout {
   struct Hole {
@@ -100,9 +119,10 @@ class RowWriter {
         selection_(selection),
         is_csv_(format == Format::csv),
         sink_(sink),
-        index_name_(role == Role::curve ? "round" : "sample") {
+        index_name_(role == Role::curve ? "round" : "sample"),
+        has_index_(role != Role::helper) {
     for (const StoredJob& job : selection.jobs) {
-      if (job.role == role) jobs_.push_back(&job);
+      if (job.role == role && (has_index_ || selection.is_reduce(job))) jobs_.push_back(&job);
     }
   }
 
@@ -124,7 +144,7 @@ class RowWriter {
     for (const StoredJob* job : jobs_) {
       for (const Label& label : job->labels) header_.add(label.key);
     }
-    header_.add(index_name_);
+    if (has_index_) header_.add(index_name_);
     for (const StoredJob* job : jobs_) {
       const auto add = [&](const std::vector<Entry>& entries) {
         for (const Entry& entry : entries) header_.add(entry.name);
@@ -170,8 +190,8 @@ class RowWriter {
       for (const Record& record : output.records) {
         if (record.kind != Record::Kind::row) continue;
         entries = head;
-        entries.push_back({index_name_, std::to_string(record.range.first)});
-        if (is_chunk_row(job, record)) {
+        if (has_index_) entries.push_back({index_name_, std::to_string(record.range.first)});
+        if (has_index_ && is_chunk_row(job, record)) {
           entries.push_back(
               {find_label(labels, "count") ? "chunk.count" : "count", std::to_string(record.range.count())});
         }
@@ -185,15 +205,12 @@ class RowWriter {
   void add_printed(const std::string& row, const std::vector<Label>& labels, std::vector<Entry>& entries) {
     const std::size_t own_columns = entries.size();
     for (const auto& field : parser_.fields(row)) {
-      std::string name{field.key};
-      for (std::size_t i = 0; i < own_columns && !name.empty(); ++i) {
-        if (!must_give_way(field.key, entries[i].name)) continue;
-        name = displaced_name(field.key);
-        if (entries[i].name != field.key) continue;
-        const std::string& own = i < labels.size() ? labels[i].value : entries[i].text;
-        if (repeats(field.text, own) && !header_.position(name)) name.clear();
-      }
-      if (name.empty() && !field.key.empty()) continue;
+      const auto own = std::span{entries}.first(own_columns);
+      std::string name = name_for(field.key, own);
+      const std::size_t same = std::ranges::find(own, field.key, &Entry::name) - own.begin();
+      if (same < own_columns && !header_.position(name) &&
+          repeats(field.text, same < labels.size() ? labels[same].value : entries[same].text))
+        continue;
       const bool is_quoted = field.is_string || is_csv_;
       entries.push_back({std::move(name), is_csv_ && field.is_null() ? ""
                                           : is_quoted                ? string_field(field.text)
@@ -276,6 +293,7 @@ class RowWriter {
   bool is_csv_;
   const ByteSink& sink_;
   std::string index_name_;
+  bool has_index_;  ///< The rows of a `reduce` command are no sample's.
   std::vector<const StoredJob*> jobs_;
   Header header_;
   ProgramRowParser parser_;

@@ -9,7 +9,8 @@ namespace troupe {
 
 inline constexpr std::size_t max_csv_columns = 16'384;
 
-/// Writes the stored rows of the jobs with `role`, as CSV or JSON lines, in constant memory.
+/// Writes the stored rows of the jobs with `role`, as CSV or JSON lines, in constant memory. Of helpers,
+/// only `reduce` commands have rows to show.
 void write_rows(StoreReader& store, const Selection& selection, Role role, Format format,
                 const ByteSink& sink);
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "campaign/store/status.hpp"
+#include "campaign/results/failed_samples.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -59,11 +59,9 @@ std::vector<CellJobs> Selection::cells(Role role) const {
 
 std::vector<std::string> Selection::caveats(StoreReader& store) const {
   std::vector<std::string> notes;
-  if (stored_status(store).state == CampaignState::finished) return notes;
+  FailedSamples failed_samples{store, plan};
   std::uint64_t failed = 0;
-  for (const StoredJob& job : jobs) {
-    for (const Failure& failure : store.failures(job.id, job.samples)) failed += failure.range.count();
-  }
+  for (const StoredJob& job : jobs) failed += count_samples(failed_samples.of(job));
   if (failed > 0) notes.push_back(counted(failed, "failed sample") + " left out, which can flatter a cell");
   if (!std::ranges::all_of(jobs, &StoredJob::finished))
     notes.emplace_back("the campaign has not finished, so these figures will change");

@@ -4,40 +4,49 @@
 #include <cmath>
 #include <map>
 
+#include "campaign/results/failed_samples.hpp"
 #include "campaign/results/packed_rows.hpp"
 #include "campaign/results/program_row.hpp"
+#include "campaign/work/row_coverage.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
 namespace {
-
-constexpr std::size_t exact_quantile_rows = 1 << 18;
 
 class Summariser {
  public:
   Summariser(StoreReader& store, const CellJobs& cell, const QuantileCapacity& capacity)
       : store_(store), cell_(cell), capacity_(capacity) {}
 
-  std::vector<MetricSummary> summarise() {
+  CellSummary summarise() {
     for (const StoredJob* job : cell_.jobs) {
       has_packed_rows(*job) ? read_packed(*job) : read_printed(*job);
+      summary_.expected_values += count_samples(store_.failures(job->id, job->samples));
       for (Tally& tally : tallies_) {
         if (tally.repetition.count() > 0) tally.summary.repetitions.add(tally.repetition.mean());
         tally.repetition = {};
       }
     }
-    std::vector<MetricSummary> metrics;
-    metrics.reserve(tallies_.size());
     for (Tally& tally : tallies_) {
-      if (tally.summary.rows.count() > 0 && !tally.only_repeats) metrics.push_back(std::move(tally.summary));
+      MetricSummary& metric = tally.summary;
+      const std::uint64_t count = metric.rows().count();
+      metric.missing =
+          summary_.expected_values - std::min(count + tally.chunk_samples, summary_.expected_values);
+      if (count == 0) metric.quantiles.reset();
+      if (tally.only_repeats) {
+        summary_.repeated.push_back(std::move(metric.name));
+      } else if (count > 0 || !has_packed_rows(*cell_.jobs[0])) {
+        summary_.metrics.push_back(std::move(metric));
+      }
     }
-    return metrics;
+    return std::move(summary_);
   }
 
  private:
   struct Tally {
     MetricSummary summary;
     Moments repetition;
+    std::uint64_t chunk_samples = 0;  ///< What rows of chunks speak for, beyond one sample each.
     bool only_repeats = false;  ///< Whether a program has so far only printed back a column of Troupe's.
   };
 
@@ -45,7 +54,10 @@ class Summariser {
   std::optional<std::size_t> position_of(std::string_view name, std::size_t expected) {
     if (expected < tallies_.size() && tallies_[expected].summary.name == name) return expected;
     if (const auto found = positions_.find(name); found != positions_.end()) return found->second;
-    if (tallies_.size() == max_metrics) return std::nullopt;
+    if (tallies_.size() == max_metrics) {
+      summary_.has_more_metrics = true;
+      return std::nullopt;
+    }
     Tally tally{.summary = {.name = std::string{name}}};
     if (const std::size_t capacity = capacity_(name, tallies_.size()))
       tally.summary.quantiles.emplace(capacity);
@@ -61,13 +73,14 @@ class Summariser {
       positions.push_back(position_of(name, positions.size()).value());
     store_.read(job, [&](Range range, const Output& output) {
       const PackedRows rows{output, range, positions.size()};
+      summary_.expected_values += range.count();
       // A column at a time keeps its sums in registers, and a block at a time keeps the rows in cache.
       constexpr std::uint64_t block = 128;
       for (std::uint64_t first = 0; first < range.count(); first += block) {
         const Range part{first, std::min(first + block, range.count())};
         for (std::size_t column = 0; column < positions.size(); ++column) {
           Tally& tally = tallies_[positions[column]];
-          add_column(tally.summary.rows, rows, part, column);
+          add_column(tally.summary.values, rows, part, column);
           if (cell_.has_repetitions) add_column(tally.repetition, rows, part, column);
           if (tally.summary.quantiles) add_column(*tally.summary.quantiles, rows, part, column);
         }
@@ -86,7 +99,8 @@ class Summariser {
 
   void read_printed(const StoredJob& job) {
     if (!parser_) parser_.emplace();
-    store_.read(job, [&](Range, const Output& output) {
+    store_.read(job, [&](Range range, const Output& output) {
+      summary_.expected_values += expected_values(range, output);
       for (const Record& record : output.records) {
         if (record.kind != Record::Kind::row) continue;
         std::size_t expected = 0;
@@ -95,11 +109,13 @@ class Summariser {
           if (!position) return;
           expected = *position + 1;
           Tally& tally = tallies_[*position];
+          tally.only_repeats = tally.only_repeats && value == own_value(job, record, name);
+          if (std::isnan(value)) return;
           const auto weight = static_cast<double>(record.range.count());
-          tally.summary.rows.add(value, weight);
+          tally.chunk_samples += record.range.count() - 1;
+          tally.summary.values.add(record.range.first, value, weight);
           if (cell_.has_repetitions) tally.repetition.add(value, weight);
           if (tally.summary.quantiles) tally.summary.quantiles->add(value);
-          tally.only_repeats = tally.only_repeats && value == own_value(job, record, name);
         });
       }
     });
@@ -115,6 +131,7 @@ class Summariser {
   StoreReader& store_;
   const CellJobs& cell_;
   const QuantileCapacity& capacity_;
+  CellSummary summary_;
   std::vector<Tally> tallies_;
   std::map<std::string, std::size_t, std::less<>> positions_;
   std::optional<ProgramRowParser> parser_;
@@ -122,50 +139,12 @@ class Summariser {
 
 }  // namespace
 
-std::vector<MetricSummary> summarise(StoreReader& store, const CellJobs& cell,
-                                     const QuantileCapacity& capacity) {
+CellSummary summarise(StoreReader& store, const CellJobs& cell, const QuantileCapacity& capacity) {
   return Summariser{store, cell, capacity}.summarise();
 }
 
 bool is_bookkeeping(std::string_view metric) {
   return metric == "seed" || metric == "sample" || metric == "first" || metric == "chunk";
-}
-
-void write_summary(StoreReader& store, const Selection& selection, Format format, const ByteSink& sink) {
-  const std::vector<CellJobs> cells = selection.cells(Role::result);
-  const bool has_repetitions = std::ranges::any_of(cells, &CellJobs::has_repetitions);
-  std::vector<TableWriter::Column> own{{"metric"}, {"n", true}};
-  if (has_repetitions) own.push_back({"repetitions", true});
-  for (const char* name :
-       {"mean", "sd", "ci95_low", "ci95_high", "min", "p05", "p25", "median", "p75", "p95", "max"}) {
-    own.push_back({name, true});
-  }
-  LabelColumns swept;
-  for (const CellJobs& cell : cells) swept.add(cell.labels);
-  std::vector<TableWriter::Column> columns = swept.before(own);
-  columns.insert(columns.begin(), {"experiment"});
-  TableWriter table{format, std::move(columns), sink};
-
-  for (const CellJobs& cell : cells) {
-    Value::List row = swept.values(cell.labels, format);
-    row.insert(row.begin(), selection.plan.experiments[cell.experiment].name);
-    const std::size_t label_count = row.size();
-    for (MetricSummary& metric : summarise(store, cell, [](auto...) { return exact_quantile_rows; })) {
-      row.resize(label_count);
-      row.emplace_back(std::move(metric.name));
-      row.emplace_back(metric.rows.count());
-      if (has_repetitions) row.push_back(cell.has_repetitions ? Value{metric.repetitions.count()} : Value{});
-      const double mean = metric.units().mean();
-      const double reach = metric.units().half_width();
-      for (const double number :
-           {mean, metric.rows.deviation(), mean - reach, mean + reach, metric.rows.min()})
-        row.emplace_back(number);
-      for (const double quantile : metric.quantiles->at(box_shares)) row.emplace_back(quantile);
-      row.emplace_back(metric.rows.max());
-      table.add(row);
-    }
-  }
-  table.finish();
 }
 
 }  // namespace troupe

@@ -7,9 +7,8 @@
 #include <vector>
 
 #include "campaign/results/selection.hpp"
-#include "campaign/results/table_writer.hpp"
-#include "campaign/statistics/moments.hpp"
 #include "campaign/statistics/quantiles.hpp"
+#include "campaign/statistics/row_moments.hpp"
 
 namespace troupe {
 
@@ -20,27 +19,38 @@ inline constexpr std::size_t max_metrics = 1024;
 inline constexpr std::array box_shares{0.05, 0.25, 0.5, 0.75, 0.95};
 
 struct MetricSummary {
+  const Moments& rows() const { return values.rows(); }
   /// Repetitions are independent and their samples are not, so a training's interval is over repetitions.
   /// A single repetition can only speak for its own policy, by its samples.
-  const Moments& units() const { return repetitions.count() > 1 ? repetitions : rows; }
+  double mean() const { return repetitions.count() > 1 ? repetitions.mean() : rows().mean(); }
+  double half_width() const {
+    return repetitions.count() > 1 ? repetitions.half_width() : values.half_width();
+  }
 
   std::string name;
-  Moments rows;
+  RowMoments values;
   Moments repetitions;  ///< Of each one's mean.
   std::optional<Quantiles> quantiles;
+  /// Failed samples, and the rows and samples that have no value. A chunk's row counts as its samples.
+  std::uint64_t missing = 0;
+};
+
+struct CellSummary {
+  /// A simulation's metrics without a finite value are left out. A program's have no rows, nor quantiles.
+  std::vector<MetricSummary> metrics;
+  std::uint64_t expected_values = 0;  ///< How many a metric misses if the cell lacks it altogether.
+  std::vector<std::string>
+      repeated;                   ///< The keys under which a program only printed back a column of Troupe's.
+  bool has_more_metrics = false;  ///< Than `max_metrics`.
 };
 
 /// How many values to keep for the quantiles of a cell's `position`th metric. 0 gives it none.
 using QuantileCapacity = std::function<std::size_t(std::string_view metric, std::size_t position)>;
 
-/// One pass over a cell's rows, in sample order. Metrics without a finite value are left out.
-std::vector<MetricSummary> summarise(StoreReader& store, const CellJobs& cell,
-                                     const QuantileCapacity& capacity);
+/// One pass over a cell's rows, in sample order.
+CellSummary summarise(StoreReader& store, const CellJobs& cell, const QuantileCapacity& capacity);
 
 /// Whether a number that a program prints, such as `seed`, tells which sample it ran and not what came of it.
 bool is_bookkeeping(std::string_view metric);
-
-/// Writes one row for each metric of each cell.
-void write_summary(StoreReader& store, const Selection& selection, Format format, const ByteSink& sink);
 
 }  // namespace troupe

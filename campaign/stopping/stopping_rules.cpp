@@ -11,7 +11,7 @@
 
 #include "campaign/episodes/metrics.hpp"
 #include "campaign/results/metric_reader.hpp"
-#include "campaign/statistics/moments.hpp"
+#include "campaign/statistics/row_moments.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -62,10 +62,11 @@ struct Precision {
       throw InputError(place, unknown_name_message("metric", metric, names));
   }
 
-  bool is_met(const Moments& moments, std::uint64_t samples) const {
-    if (moments.count() < first_check / 2) return false;
+  bool is_met(const RowMoments& values, std::uint64_t samples) const {
+    const Moments& moments = values.rows();
+    if (values.units() < first_check / 2) return false;
     if (moments.min() == moments.max()) return samples >= samples_to_trust_no_spread;
-    return moments.half_width() <= (is_relative ? within * std::abs(moments.mean()) : within);
+    return values.half_width() <= (is_relative ? within * std::abs(moments.mean()) : within);
   }
 };
 
@@ -79,7 +80,8 @@ struct Climb {
   std::uint64_t most_samples = 0;
   std::uint64_t released = 0;
   std::uint64_t read = 0;  ///< The samples before this are in `moments`.
-  Moments moments;
+  RowMoments moments;
+  std::uint64_t missing = 0;  ///< Their rows and samples that have no value.
 };
 
 class StoppingRules final : public Workload, private Board {
@@ -168,11 +170,18 @@ class StoppingRules final : public Workload, private Board {
     board_->read(job, {std::exchange(climb.read, job.samples), job.samples},
                  [&](Range range, const Output& output) {
                    reader.read(range, output, [&](Range row, double value) {
-                     climb.moments.add(value, static_cast<double>(row.count()));
+                     climb.moments.add(row.first, value, static_cast<double>(row.count()));
                    });
                  });
-    if (precision.is_met(climb.moments, job.samples) || 2 * failed > job.samples) return false;
-    if (climb.moments.count() == 0) {
+    climb.missing += reader.missing();
+    if (precision.is_met(climb.moments, job.samples) || 2 * failed > job.samples) {
+      if (climb.missing > 0) {
+        spdlog::warn("{}: a cell stops at {} samples, with {} of '{}' missing", precision.place.text(),
+                     count_text(job.samples), counted(climb.missing, "value"), printable(precision.metric));
+      }
+      return false;
+    }
+    if (climb.moments.units() == 0) {
       throw InputError(
           precision.place,
           fmt::format(
@@ -182,7 +191,7 @@ class StoppingRules final : public Workload, private Board {
     if (job.samples < climb.most_samples) return true;
     spdlog::warn("{}: a cell stops at its {} samples with '{}' at {:.6g} ± {:.3g}, short of the precision",
                  precision.place.text(), count_text(job.samples), printable(precision.metric),
-                 climb.moments.mean(), climb.moments.half_width());
+                 climb.moments.rows().mean(), climb.moments.half_width());
     return false;
   }
 

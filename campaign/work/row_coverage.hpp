@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "campaign/work/output.hpp"
 #include "campaign/work/range_set.hpp"
@@ -21,11 +20,16 @@ struct RowCoverage {
   }
 
   bool has_rows() const { return row_weight > 0; }
-  /// How many values a metric has if none is missing.
-  std::uint64_t expected_values() const { return row_weight + without_row.count(); }
 
   RangeSet without_row;
   std::uint64_t row_weight = 0;  ///< The rows, where a chunk's row counts as its samples.
 };
+
+/// How many values a program's metric has in this output if none is missing.
+inline std::uint64_t expected_values(Range stored, const Output& output) {
+  RowCoverage coverage;
+  coverage.add(stored, output);
+  return coverage.row_weight + coverage.without_row.count();
+}
 
 }  // namespace troupe

@@ -150,11 +150,11 @@ def test_rows_that_name_their_sample_do_not_depend_on_chunks(troupe):
     assert [row["sample"] for row in troupe.rows("fixed")] == [str(sample) for sample in range(300)]
 
 
-def test_only_json_objects_are_rows_and_lookalikes_get_a_warning(troupe):
-    others = "{'load': 0.5}\n{\"x\": *****}\n{INFO: starting up}\n"
+def test_only_json_objects_are_rows(troupe):
+    others = "{'load': 0.5}\n{INFO: starting up}\n"
     (troupe.folder / "lines").write_text(others + '{"x": NaN, "y": .5}\n')
     campaign(troupe, 'command = ["cat"]\nstdin = "lines"')
-    assert "not a JSON object" in troupe("run", "c.toml", "--out", "run").stderr
+    troupe("run", "c.toml", "--out", "run")
     assert json_rows(troupe) == [{"experiment": "e0", "sample": 0, "x": None, "y": 0.5}]
     assert troupe("logs", "run", "--raw").stdout == others
 

@@ -61,6 +61,7 @@ def run_data(troupe, data, sweep=""):
         command = ["head", "-n", "{{count}}", "{troupe.folder}/data/{{case}}-{{arm}}"]
         samples = 1000
         chunk_size = 1000
+        allow_missing_rows = true
         [experiment.sweep]
         case = {{ from = 0, to = {len(data) - 1} }}
         arm = {{ from = 0, to = {len(data[0]) - 1} }}
@@ -279,8 +280,9 @@ def test_programs_rows_keep_every_key_and_chunks_weigh_by_their_count(troupe):
         'chunks,3,0.5,8,2,99,8,"{""ok"":true}",,',
         'chunks,3,0.5,8,2,,,,"a, b",',
     ]
-    summary = frame(troupe, "results", "run", "--summary").query("rate == 1").set_index("metric")["mean"]
-    assert dict(summary) == {"rate": 99, "first": pytest.approx(1.6), "inner.ok": 1}
+    summary = frame(troupe, "results", "run", "--summary").query("rate == 1").set_index("metric")
+    assert dict(summary["mean"].dropna()) == {"rate": 99, "first": pytest.approx(1.6), "inner.ok": 1}
+    assert dict(summary["missing"]) == {"rate": 2, "first": 2, "inner.ok": 2, "none": 12}
     compared = frame(troupe, "compare", "run", "--metric", "first", "--format", "csv").iloc[0]
     assert (compared["mean"], compared.n, compared.verdict) == (pytest.approx(1.6), 2, "same")
 

@@ -58,6 +58,7 @@ Exit say_closing_words(const Status& last, Duration elapsed_before, const RunFol
                duration_text(last.elapsed - elapsed_before),
                last.samples_failed > 0 ? fmt::format("; {} failed", count_text(last.samples_failed)) : "");
   if (last.samples_failed == 0) return Exit::done;
+  say(fmt::format("To see what they printed: troupe logs {} --failed", word));
   say(fmt::format("To try the failed samples again: troupe resume {} --retry-failed", word));
   say(after_a_change);
   return Exit::failed;

@@ -63,7 +63,26 @@ bool holds_part(std::string_view text, std::string_view part) {
   return false;
 }
 
-void keep_meeting(std::vector<Candidate>& candidates, std::string_view condition) {
+/// The values that `typed` stands for: the one spelt so, else the one equal to it as a number, else those
+/// that it is a part of.
+std::vector<std::string_view> meant_values(std::vector<std::string_view> values, std::string_view typed) {
+  if (std::ranges::count(values, typed) > 0) return {typed};
+  const std::optional<double> number = parse_number(typed);
+  const auto is_equal = [&](std::string_view value) { return number && parse_number(value) == number; };
+  const bool has_equal = std::ranges::any_of(values, is_equal);
+  std::erase_if(values, [&](std::string_view value) {
+    return has_equal ? !is_equal(value) : parse_number(value) || !holds_part(value, typed);
+  });
+  if (has_equal && values.size() > 1) {
+    throw InputError(fmt::format("--where: '{}' could be any of {}; type one exactly", printable(typed),
+                                 list_text(values)));
+  }
+  return values;
+}
+
+/// What a condition means is settled among `all`, so that it does not depend on the other conditions.
+void keep_meeting(std::vector<Candidate>& candidates, const std::vector<Candidate>& all,
+                  std::string_view condition) {
   const std::size_t sign = condition.find('=');
   if (sign == std::string_view::npos) {
     throw InputError(fmt::format("--where takes KEY=VALUE, not '{}'", printable(condition)));
@@ -73,29 +92,24 @@ void keep_meeting(std::vector<Candidate>& candidates, std::string_view condition
   const std::vector<std::string_view> keys = keys_of(candidates);
   const std::string key{keys[choose_name("key", typed_key, keys)]};
 
-  const std::optional<double> number = parse_number(typed);
-  const auto is_equal = [&](std::string_view value) {
-    return value == typed || (number && parse_number(value) == number);
+  const std::vector<std::string_view> listed = meant_values(values_of(all, key), typed);
+  const std::unordered_set<std::string_view> meant{listed.begin(), listed.end()};
+  const auto misses = [&](const Candidate& each) {
+    return !each.value(key) || !meant.contains(*each.value(key));
   };
-  const std::vector<std::string_view> values = values_of(candidates, key);
-  const bool has_equal = std::ranges::any_of(values, is_equal);
-  const auto meets = [&](std::string_view value) {
-    if (has_equal || parse_number(value)) return is_equal(value);
-    return holds_part(value, typed);
-  };
-  if (std::ranges::none_of(values, meets)) {
-    throw InputError(
-        fmt::format("no {} is '{}'; there are {}", printable(key), printable(typed), list_text(values)));
+  if (std::ranges::all_of(candidates, misses)) {
+    throw InputError(fmt::format("no {} is '{}'; there are {}", printable(key), printable(typed),
+                                 list_text(values_of(candidates, key))));
   }
-  std::erase_if(candidates,
-                [&](const Candidate& each) { return !each.value(key) || !meets(*each.value(key)); });
+  std::erase_if(candidates, misses);
 }
 
 std::vector<Candidate> find_candidates(const Selection& selection, const std::vector<std::string>& where) {
-  std::vector<Candidate> candidates;
-  candidates.reserve(selection.jobs.size());
-  for (const StoredJob& job : selection.jobs) candidates.push_back({&job, selection.labels_of(job)});
-  for (const std::string& condition : where) keep_meeting(candidates, condition);
+  std::vector<Candidate> all;
+  all.reserve(selection.jobs.size());
+  for (const StoredJob& job : selection.jobs) all.push_back({&job, selection.labels_of(job)});
+  std::vector<Candidate> candidates = all;
+  for (const std::string& condition : where) keep_meeting(candidates, all, condition);
   return candidates;
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "campaign/results/failed_samples.hpp"
 #include "campaign/results/selection.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/job_choice.hpp"
@@ -26,6 +27,7 @@ class LogsCommand : public Command {
   Exit run() override {
     StoreReader store{RunFolder{folder_}};
     const Selection selection{store, choice_.experiment};
+    FailedSamples failed{store, selection.plan};
     for (const StoredJob* job : choice_.matches(selection)) {
       std::string name;
       for (const auto& [key, value] : selection.labels_of(*job))
@@ -33,7 +35,7 @@ class LogsCommand : public Command {
       if (job->role == Role::helper && sample_) continue;
       if (!only_failed_ && job->recipe->runner == "command") show_logs(store, *job, name);
       if (!stream_.empty()) continue;
-      for (const Failure& failure : store.failures(job->id, job->samples)) {
+      for (const Failure& failure : failed.of(*job)) {
         show(*job, name, failure.range,
              failure.node.empty() ? "failed" : "failed on " + printable(failure.node), failure.cause);
       }
@@ -45,7 +47,7 @@ class LogsCommand : public Command {
   void show_logs(StoreReader& store, const StoredJob& job, const std::string& name) const {
     const auto visit = [&](Range, const Output& output) {
       for (const Record& record : output.records) {
-        // A `reduce` command's rows are in no table, so they show here.
+        // A `reduce` command's rows show here too.
         if (record.kind == Record::Kind::row && job.role == Role::result) continue;
         const std::string_view stream = record.kind == Record::Kind::standard_error ? "stderr" : "stdout";
         if (stream_.empty() || stream_ == stream) show(job, name, record.range, stream, record.text);

@@ -1,5 +1,7 @@
+#include <algorithm>
+
 #include "campaign/results/rows.hpp"
-#include "campaign/results/summary.hpp"
+#include "campaign/results/summary_table.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/job_choice.hpp"
 
@@ -15,6 +17,7 @@ class Results : public Command {
         options.end(),
         {{"--summary", &summary_, "Each cell's means, deviations, 95% intervals and quantiles"},
          {"--curve", &curve_, "Learning curves: one row for each round of each training"},
+         {"--reduced", &reduced_, "The rows that each cell's `reduce` command printed"},
          {"--format", &format_, "Rows are csv or jsonl; a summary takes any", "FORMAT", format_names}});
     return {"results",
             "Print a campaign's rows, ordered by experiment, cell and sample",
@@ -25,7 +28,8 @@ class Results : public Command {
 
   Exit run() override {
     const Format format = format_named(format_);
-    if (summary_ && curve_) throw InputError("give --summary or --curve, not both");
+    if (int{summary_} + int{curve_} + int{reduced_} > 1)
+      throw InputError("give only one of --summary, --curve and --reduced");
     if (!summary_ && !is_for_programs(format)) {
       throw InputError("--format " + format_ + " is for --summary; rows are written as csv or jsonl");
     }
@@ -33,11 +37,15 @@ class Results : public Command {
     Selection selection{store, choice_.experiment};
     choice_.narrow(selection);
     if (curve_) selection.require_training();
-    const std::vector<std::string> notes = selection.caveats(store);
+    std::vector<std::string> notes = selection.caveats(store);
     if (summary_) {
-      write_summary(store, selection, format, print_lines);
+      std::ranges::move(write_summary(store, selection, format, print_lines), std::back_inserter(notes));
     } else {
-      write_rows(store, selection, curve_ ? Role::curve : Role::result, format, print_lines);
+      write_rows(store, selection,
+                 curve_     ? Role::curve
+                 : reduced_ ? Role::helper
+                            : Role::result,
+                 format, print_lines);
     }
     for (const std::string& note : notes) say("note: " + note);
     return Exit::done;
@@ -48,6 +56,7 @@ class Results : public Command {
   JobChoice choice_;
   bool summary_ = false;
   bool curve_ = false;
+  bool reduced_ = false;
   std::string format_ = "csv";
 };
 

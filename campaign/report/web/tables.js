@@ -175,16 +175,18 @@ function rankedTable(report, groups) {
 
 function programTable(group) {
   const metrics = group.metrics.slice(0, 6);
+  const missing = group.cells.some((cell) => cell.missing > 0) ? [">Missing"] : [];
   const rows = folded(group.id, group.cells, 12, "cells", (cell) => [
     [
       [cell.name, " ", failedText(cell)],
       count(cell.rows),
+      ...missing.map(() => count(cell.missing)),
       ...metrics.map((metric) => intervalText(figureOf(group, cell, metric))),
     ],
   ]);
   return [
     element("h3", {}, group.title),
-    table(["Cell", ">Rows", ...metrics.map((metric) => ">" + metric)], [...rows, ...leftOutRows(group)]),
+    table(["Cell", ">Rows", ...missing, ...metrics.map((metric) => ">" + metric)], [...rows, ...leftOutRows(group)]),
   ];
 }
 

@@ -145,12 +145,13 @@ def test_server_gives_only_the_report_and_only_to_this_machine(troupe):
     troupe.write("campaign.toml", GATED.replace("GATE", "/"))
     troupe("run", "campaign.toml", "--out", "run")
     troupe.write("run/ticket", "secret")
-    host, port = serve(troupe).split("/")[2].split(":")
+    address, prefix = serve(troupe).split("/")[2:4]
+    host, port = address.split(":")
     assert host == "127.0.0.1"
 
     def status(path, method="GET", **headers):
         connection = http.client.HTTPConnection(host, port, timeout=60)
-        connection.request(method, path, headers=headers)
+        connection.request(method, f"/{prefix}{path}", headers=headers)
         response = connection.getresponse()
         assert b"secret" not in response.read()
         connection.close()

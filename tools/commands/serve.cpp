@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <mutex>
+#include <random>
 
 #include "actors/wire/ticket.hpp"
 #include "campaign/report/page.hpp"
@@ -56,17 +57,34 @@ bool names_this_machine(const httplib::Request& request) {
   }
 }
 
+/// "/SECRET/", with 128 random bits. As a folder, it also covers what the page asks for.
+std::string new_secret_path() {
+  std::random_device random;
+  return fmt::format("/{:08x}{:08x}{:08x}{:08x}/", random(), random(), random(), random());
+}
+
+/// Takes the same time wherever they differ.
+bool starts_with_secret(std::string_view path, std::string_view secret) {
+  if (path.size() < secret.size()) return false;
+  int difference = 0;
+  for (std::size_t i = 0; i < secret.size(); ++i) difference |= path[i] ^ secret[i];
+  return difference == 0;
+}
+
 /// No path of a request ever reaches the file system.
-void respond(FreshReport& report, bool is_private, const httplib::Request& request,
-             httplib::Response& response) {
+void respond(FreshReport& report, bool is_private, const std::string& secret_path,
+             const httplib::Request& request, httplib::Response& response) {
   const auto refuse = [&](int status, const std::string& cause) {
     response.status = status;
     response.set_content(cause + '\n', "text/plain; charset=utf-8");
   };
   if (is_private && !names_this_machine(request)) return refuse(403, "Open this page as localhost.");
+  if (!starts_with_secret(request.path, secret_path))
+    return refuse(403, "Open the whole address that `troupe serve` printed.");
+  const std::string name = request.path.substr(secret_path.size());
   if (request.method != "GET" && request.method != "HEAD") return refuse(405, "The report is read-only.");
-  const bool wants_page = request.path == "/" || request.path == "/report.html";
-  if (!wants_page && request.path != "/report.json") return refuse(404, "Only the report is served.");
+  const bool wants_page = name.empty() || name == "report.html";
+  if (!wants_page && name != "report.json") return refuse(404, "Only the report is served.");
   try {
     const auto body =
         std::make_shared<std::string>(wants_page ? report_page(report.json(), true) : report.json());
@@ -109,15 +127,18 @@ class Serve : public Command {
     FreshReport report{RunFolder{folder_}};
     report.json();
 
+    const std::string secret_path = new_secret_path();
     httplib::Server server;
     // The library's default would share the port with another server, and each would get half the requests.
     server.set_socket_options([](int socket) {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     });
-    server.set_default_headers({{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
+    server.set_default_headers({{"Cache-Control", "no-store"},
+                                {"Referrer-Policy", "no-referrer"},
+                                {"X-Content-Type-Options", "nosniff"}});
     server.set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
-      respond(report, is_private, request, response);
+      respond(report, is_private, secret_path, request, response);
       return httplib::Server::HandlerResponse::Handled;
     });
     bool is_bound = bind_to(server, address);
@@ -130,9 +151,8 @@ class Serve : public Command {
                               address.text()));
 
     if (!is_private)
-      fmt::print(stderr,
-                 "warning: whoever can reach this address can read the report and the campaign file\n");
-    print(fmt::format("http://{}/\n", address.text()));
+      fmt::print(stderr, "warning: the address and the report cross the network unencrypted\n");
+    print(fmt::format("http://{}{}\n", address.text(), secret_path));
     fmt::print(stderr, "Serving the report until Ctrl-C.\n");
     return server.listen_after_bind() ? Exit::done : Exit::failed;
   }

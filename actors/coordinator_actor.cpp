@@ -106,6 +106,7 @@ class CoordinatorHost : public CoordinatorActor::base, private CoordinatorIo {
   }
 
   void append_upload(Batch::Upload upload, std::string_view bytes) override {
+    setup_.folder.require_held();
     std::filesystem::create_directory(setup_.folder.incoming());
     const std::filesystem::path path = upload_path(setup_.folder, upload);
     const Descriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
@@ -114,6 +115,7 @@ class CoordinatorHost : public CoordinatorActor::base, private CoordinatorIo {
   }
 
   void discard_upload(Batch::Upload upload) override {
+    setup_.folder.require_held();
     std::filesystem::remove(upload_path(setup_.folder, upload));
   }
 

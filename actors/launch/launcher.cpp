@@ -115,14 +115,14 @@ void Launcher::close(bool may_resume) {
   for (const auto& pool : pools_) pool->close(may_resume);
   for (const auto& pool : pools_) pool->wait_until_closed();
   record();
-  if (!may_resume) PilotFiles{folder_}.tidy();
+  if (!may_resume && folder_.is_held_by_this_process()) PilotFiles{folder_}.tidy();
 }
 
 void Launcher::record() {
   std::vector<SourceState> states;
   states.reserve(pools_.size());
   for (const auto& pool : pools_) states.push_back(pool->state());
-  if (states == recorded_) return;
+  if (states == recorded_ || !folder_.is_held_by_this_process()) return;
   std::vector<RosterEntry> entries;
   for (std::size_t index = 0; index < pools_.size(); ++index) {
     if (!states[index].removed || !states[index].pilots.empty())

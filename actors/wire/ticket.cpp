@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <unistd.h>
 #include <zmq.h>
 
 #include <algorithm>
@@ -104,7 +105,8 @@ std::string public_key_of(const std::string& secret) {
 
 Credentials Credentials::load_or_create(const RunFolder& folder) {
   // The coordinator keeps its own copy of the ticket's text, since users move theirs.
-  if (std::filesystem::exists(secret_path(folder))) {
+  // A colleague who goes on with the campaign cannot read it, and makes new keys.
+  if (access(secret_path(folder).c_str(), R_OK) == 0) {
     const std::string text = read_file(secret_path(folder), max_key_file_bytes);
     const std::string secret = text.substr(0, key_length);
     if (is_key(secret)) return {Ticket::parse(text.substr(key_length), secret_path(folder).native()), secret};

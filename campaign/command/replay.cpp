@@ -9,6 +9,7 @@
 #include "campaign/command/shell.hpp"
 #include "campaign/node/node_files.hpp"
 #include "campaign/node/site_io.hpp"
+#include "campaign/store/privacy.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -88,6 +89,12 @@ bool rerun_command(StoreReader& store, const StoredJob& job, std::uint64_t sampl
     throw InputError(Place::in(*keep_folder), "the program needs a new or empty folder to work in");
   }
   const Range samples = range_around(store, job, Program::of(*job.recipe), sample);
+  if (keep_folder) {
+    make_folder(*keep_folder);
+    Privacy privacy{*keep_folder};
+    privacy.add_source(store.folder().database());
+    privacy.close_destination();
+  }
   NodeFiles workshop{fs::temp_directory_path(), std::nullopt};
   fetch_inputs(store, *job.recipe, workshop);
   Workplace workplace{keep_folder.value_or(workshop.scratch() / "command"), workshop};

@@ -6,6 +6,7 @@
 
 #include "campaign/command/shell.hpp"
 #include "campaign/file/changes.hpp"
+#include "campaign/store/privacy.hpp"
 #include "campaign/store/status.hpp"
 #include "sim/base/text.hpp"
 
@@ -26,9 +27,7 @@ std::set<std::string> experiments_named(const std::vector<std::string>& typed_na
 
 RunFolder prepare(const RunFolder& folder) {
   const Place place = Place::in(folder.root().native());
-  std::error_code error;
-  fs::create_directories(folder.root(), error);
-  if (error) throw InputError(place, "cannot make the run folder: " + error.message());
+  make_folder(folder.root());
   // Troupe deletes and replaces files in a run folder, so it never takes over one of the user's own.
   if (!StoreReader::holds_campaign(folder) && !fs::exists(folder.lock()) && !fs::is_empty(folder.root())) {
     throw InputError(place, "this folder holds other files; give --out a new or empty one");
@@ -37,11 +36,12 @@ RunFolder prepare(const RunFolder& folder) {
 }
 
 InputError refusal_of(const RunFolder& folder, const std::string& experiment, const std::string& conflict) {
-  return {Place::in(folder.root().native()),
-          fmt::format(
-              "experiment '{}' cannot go on: {}.\nTo delete its results and run it again, add --redo {}; to "
-              "keep them, use another --out.",
-              experiment, conflict, shell_word(experiment))};
+  return {
+      Place::in(folder.root().native()),
+      fmt::format(
+          "experiment '{}' cannot go on: {}.\nTo set its results aside and run it again, add --redo {}; to "
+          "leave them in place, use another --out.",
+          experiment, conflict, shell_word(experiment))};
 }
 
 /// " (changed files: a, b)", if a path or glob that both campaigns have now names other content.
@@ -118,8 +118,32 @@ void OpenRun::compare_with_stored(StoreReader& reader) {
   }
 }
 
+void OpenRun::forget_redone() {
+  if (redone.empty() || !StoreReader::holds_campaign(folder)) return;
+  ReplacedFolder aside{folder};
+  aside.take_experiments(redone);
+  if (aside.is_used()) replaced = aside.root();
+  for (const std::string& name : redone) {
+    store->forget(name);
+    deadline_used.erase(name);
+  }
+}
+
+void OpenRun::forget_lost_outputs(bool also_with_side_effects) {
+  std::set<std::string> kept;
+  for (std::size_t position = 0; position < workloads.size(); ++position) {
+    if (!also_with_side_effects) kept.insert(plan->experiments[position].name);
+  }
+  std::vector<LostOutput> lost = store->find_lost_outputs(*plan);
+  const auto is_kept = [&](const LostOutput& output) { return kept.contains(output.experiment); };
+  for (const LostOutput& output : lost)
+    (is_kept(output) ? unrestored_outputs : lost_outputs).insert(output.path);
+  std::erase_if(lost, is_kept);
+  store->forget(lost);
+}
+
 OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const CampaignInputs& inputs,
-                 const Redo& redo)
+                 const std::vector<fs::path>& sources, const Redo& redo)
     : redone(experiments_named(redo.experiments, *campaign.plan)),
       folder(prepare(run_folder)),
       lock(folder),
@@ -132,19 +156,23 @@ OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const Ca
     elapsed = status.elapsed;
     for (const auto& [name, used] : status.deadline_clocks) deadline_used[name] = used;
   }
+  Privacy privacy{folder.root()};
+  for (const fs::path& source : sources) privacy.add_source(source);
+  if (privacy.close_destination()) private_source = privacy.cause();
   store.emplace(folder);
   store->check_integrity();
-  for (const std::string& name : redone) {
-    store->forget(name);
-    deadline_used.erase(name);
-  }
+  forget_redone();
   if (redo.failed_samples) store->forget_failures();
+  forget_lost_outputs(redo.failed_samples);
   progress = store->recover(damage);
   for (const Frozen& frozen : frozen_) {
     if (!frozen.workload->is_whole(progress)) throw InputError{frozen.refusal};
   }
   inputs.copy_into(folder);
   store->rename_cells(*plan);
+  // The folder guards what is in it. These keep their own mode when they are moved or copied out.
+  if (!fs::exists(folder.log())) write_file(folder.log(), "");
+  for (const fs::path& holder : {folder.root(), folder.inputs()}) close_entries(holder, privacy.mask());
 }
 
 }  // namespace troupe

@@ -22,9 +22,9 @@ struct Redo {
 /// A run folder that is locked and ready for a campaign: new, or holding what earlier runs of it left.
 struct OpenRun {
   /// Throws InputError, having changed nothing, if the folder is in use, is not a run folder, or holds
-  /// results that this campaign would alter.
+  /// results that this campaign would alter. The folder becomes as private as the `sources` of what it holds.
   OpenRun(const RunFolder& run_folder, const Campaign& campaign, const CampaignInputs& inputs,
-          const Redo& redo);
+          const std::vector<std::filesystem::path>& sources, const Redo& redo);
 
   std::set<std::string> redone;  ///< The experiments of `Redo`, as the campaign spells them.
   RunFolder folder;
@@ -35,6 +35,11 @@ struct OpenRun {
   std::vector<Workload*> workloads;
   Progress progress;
   std::vector<std::string> damage;
+  std::optional<std::filesystem::path> private_source;  ///< If that made the folder more private.
+  std::optional<std::filesystem::path> replaced;        ///< Where the results of `redone` now are.
+  /// Paths of outputs that are gone. Their samples run again, except where that has side effects.
+  std::set<std::string> lost_outputs;
+  std::set<std::string> unrestored_outputs;
   Duration elapsed{};
   std::map<std::string, Duration> deadline_used;
 
@@ -45,6 +50,8 @@ struct OpenRun {
   };
 
   void compare_with_stored(StoreReader& reader);
+  void forget_redone();
+  void forget_lost_outputs(bool also_with_side_effects);
   bool freeze(std::size_t position, const Plan& stored, std::uint32_t stored_position, StoreReader& reader,
               const InputError& refusal);
 

@@ -6,6 +6,8 @@
 
 #include "campaign/report/page.hpp"
 #include "campaign/report/parts.hpp"
+#include "campaign/report/secrets.hpp"
+#include "campaign/store/privacy.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -72,7 +74,7 @@ Value ranking_value(const Plan& plan, const Ranking& ranking) {
                       {"cells", std::move(cells)},      {"left_out", ranking.cells_left_out}};
 }
 
-Value provenance(const Plan& plan) {
+Value provenance(const Plan& plan, const Secrets& secrets) {
   Value::List experiments;
   for (const PlannedExperiment& experiment :
        std::span{plan.experiments}.first(std::min(plan.experiments.size(), most_inputs))) {
@@ -89,7 +91,7 @@ Value provenance(const Plan& plan) {
   }
   return Value::Table{{"version", plan.version},
                       {"file", plan.file},
-                      {"text", shortened(plan.text, longest_campaign_file)},
+                      {"text", shortened(secrets.campaign_text(), longest_campaign_file)},
                       {"experiments", std::move(experiments)},
                       {"inputs_left_out", input_count - inputs.size()},
                       {"inputs", std::move(inputs)}};
@@ -106,24 +108,29 @@ std::string report_json(StoreReader& store, const Standings& standings) {
   const Plan& plan = standings.selection.plan;
   Value::List groups;
   for (const Ranking& ranking : standings.rankings) groups.push_back(ranking_value(plan, ranking));
+  const Secrets secrets{plan};
+  Status status = standings.status;
+  status.error = secrets.hidden_in(status.error);
+  for (NodeStatus& node : status.nodes) node.reason = secrets.hidden_in(node.reason);
   Value::List failures;
-  for (const std::string& failure : standings.failures) failures.emplace_back(shortened(failure, 2000));
+  for (const std::string& failure : standings.failures)
+    failures.emplace_back(shortened(secrets.hidden_in(failure), 2000));
   // An initialiser list would copy these trees.
   Value report;
   report.set("name", plan.name);
-  report.set("status", to_value(standings.status));
+  report.set("status", to_value(status));
   report.set("groups", std::move(groups));
   report.set("groups_left_out", standings.groups_left_out);
   report.set("samples_tested", standings.samples_tested);
   report.set("failures", std::move(failures));
   report.set("learning", learning_part(store, standings.selection));
-  report.set("execution", execution_part(store, standings.status));
-  report.set("provenance", provenance(plan));
+  report.set("execution", execution_part(store, status));
+  report.set("provenance", provenance(plan, secrets));
   return to_json(report);
 }
 
 void write_report(StoreReader& store, const Standings& standings, const std::filesystem::path& file) {
-  write_file(file, report_page(report_json(store, standings), false));
+  write_file(file, report_page(report_json(store, standings), false), mode_of_extract(store.folder(), file));
 }
 
 }  // namespace troupe

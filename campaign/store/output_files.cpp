@@ -52,6 +52,8 @@ std::string folder_safe(std::string_view text) {
 
 }  // namespace
 
+void sync_path(const fs::path& path) { sync(path); }
+
 fs::path upload_path(const RunFolder& folder, Batch::Upload upload) {
   return folder.incoming() / std::to_string(upload);
 }
@@ -62,11 +64,17 @@ bool is_contained_name(std::string_view name) {
          std::ranges::none_of(path, [](const fs::path& part) { return part == ".." || part == "."; });
 }
 
+bool is_store_path(std::string_view path) {
+  return (path.starts_with("outputs/") || path.starts_with("checkpoints/")) && is_contained_name(path);
+}
+
+std::string experiment_folder_name(std::string_view experiment) { return folder_safe(experiment); }
+
 std::string cell_folder_name(std::string_view experiment, const Cell& cell) {
   std::string name;
   for (const auto& [key, value] : cell.labels)
     name += fmt::format("{}{}={}", name.empty() ? "" : ",", key, value);
-  return fmt::format("{}/{}-{}", folder_safe(experiment), name.empty() ? "all" : folder_safe(name),
+  return fmt::format("{}/{}-{}", experiment_folder_name(experiment), name.empty() ? "all" : folder_safe(name),
                      cell.id.hex().substr(0, 8));
 }
 
@@ -82,15 +90,17 @@ void OutputFiles::add_outputs(const Batch::Result& result) {
         "outputs/{}/{}", result.cell_folder,
         result.range_folder.empty() ? range_folder_name(range) : folder_safe(result.range_folder));
     if (i == 0 || moves_.back().target != target) {
-      moves_.push_back({fmt::format("incoming/{}.folder", result.uploads[i]), target});
+      folder_.require_held();
       // A folder such as `reduce` replaces another job's, whose result goes with it. '0' follows '/'.
       if (!result.range_folder.empty()) {
         database_.run(
             "DELETE FROM results WHERE job != ?2 AND job IN "
             "(SELECT job FROM files WHERE path > ?1 || '/' AND path < ?1 || '0')",
             target, result.job);
-        database_.run("DELETE FROM files WHERE path > ?1 || '/' AND path < ?1 || '0'", target);
+        remove_files(database_.query(
+            "DELETE FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' RETURNING path, hash", target));
       }
+      moves_.push_back({fmt::format("incoming/{}.folder", result.uploads[i]), target});
     }
     const fs::path staged = folder_.root() / moves_.back().source / file.name;
     fs::create_directories(staged.parent_path());
@@ -114,9 +124,39 @@ void OutputFiles::replace_checkpoint(const Batch::Checkpoint& checkpoint) {
 }
 
 void OutputFiles::remove(const Digest& job, Range range) {
-  auto query = database_.query("DELETE FROM files WHERE job = ? AND first >= ? AND first < ? RETURNING path",
-                               job, range.first, range.end);
-  while (query.step()) moves_.push_back({"", std::string{query.bytes(0)}});
+  remove_files(
+      database_.query("DELETE FROM files WHERE job = ? AND first >= ? AND first < ? RETURNING path, hash",
+                      job, range.first, range.end));
+}
+
+void OutputFiles::remove_files(Database::Query deleted) {
+  while (deleted.step()) {
+    std::string path{deleted.bytes(0)};
+    if (path.starts_with("outputs/") && is_store_path(path)) {
+      const auto file = hash_file(folder_.root() / path, "");
+      if (!file || file->hash != deleted.digest(1)) move_out_of_the_way(path);
+    }
+    moves_.push_back({"", std::move(path)});
+  }
+}
+
+void OutputFiles::move_out_of_the_way(const std::string& path) {
+  if (const auto moved = replaced_.take(path)) {
+    spdlog::warn("{} is not as Troupe wrote it, so it was moved to {}", printable(path),
+                 printable(moved->native()));
+  }
+}
+
+void OutputFiles::set_aside(const Digest& job) {
+  std::optional<fs::path> first;
+  for (auto query = database_.query(
+           "SELECT path FROM files WHERE job = ? AND path LIKE 'outputs/%' ORDER BY length(path)", job);
+       query.step();) {
+    if (!is_store_path(query.bytes(0))) continue;
+    if (auto moved = replaced_.take(query.bytes(0)); !first) first = std::move(moved);
+  }
+  if (first)
+    spdlog::info("files that are out of date are now in {}", printable(first->parent_path().native()));
 }
 
 void OutputFiles::rename_cells(const Plan& plan) {
@@ -168,7 +208,11 @@ void OutputFiles::recover() {
     const bool refilled = move->source.empty() && std::any_of(move, recorded.end(), [&](const Move& later) {
                             return !later.source.empty() && move->target.starts_with(later.target);
                           });
-    if (!refilled && (move->source.empty() || fs::exists(folder_.root() / move->source))) make(*move);
+    if (refilled || (!move->source.empty() && !fs::exists(folder_.root() / move->source))) continue;
+    // The deletion may have been made long ago, and the user may have put a file there since.
+    if (move->source.empty() && move->target.starts_with("outputs/") && is_store_path(move->target))
+      move_out_of_the_way(move->target);
+    make(*move);
   }
   fs::remove_all(folder_.incoming());
   has_recorded_moves_ = true;
@@ -203,18 +247,19 @@ void OutputFiles::after_commit() {
   for (const fs::path& parent : changed) sync(parent);
 }
 
-void OutputFiles::make(const Move& move) const {
-  const bool is_ours = move.target.starts_with("outputs/") || move.target.starts_with("checkpoints/");
-  if (!is_ours || !is_contained_name(move.target)) return;  // Only a damaged or forged store names another.
+void OutputFiles::make(const Move& move) {
+  if (!is_store_path(move.target)) return;
+  folder_.require_held();
   const fs::path target = folder_.root() / move.target;
-  fs::remove_all(target);
   if (move.source.empty()) {
-    std::error_code not_empty;
+    if (std::error_code gone; !fs::is_directory(target, gone)) fs::remove(target);
     for (fs::path parent = fs::path{move.target}.parent_path(); !parent.empty();
          parent = parent.parent_path()) {
-      if (!fs::remove(folder_.root() / parent, not_empty)) break;
+      if (rmdir((folder_.root() / parent).c_str()) != 0 && errno != ENOENT) break;
     }
   } else if (is_contained_name(move.source)) {
+    if (move.target.starts_with("outputs/") && rmdir(target.c_str()) != 0 && errno != ENOENT)
+      move_out_of_the_way(move.target);
     fs::create_directories(target.parent_path());
     fs::rename(folder_.root() / move.source, target);
   }

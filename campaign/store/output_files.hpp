@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "campaign/store/records.hpp"
+#include "campaign/store/replaced.hpp"
 #include "campaign/store/run_folder.hpp"
 #include "campaign/store/sqlite.hpp"
 
@@ -12,14 +13,18 @@ namespace troupe {
 
 /// Keeps the files of users' programs in step with the database: a range's folder appears whole, and only
 /// with its rows. It is built under incoming/, the transaction records the move, and the move follows.
+/// A file is deleted only if it is as Troupe wrote it. Anything else that is in the way goes to replaced/.
 class OutputFiles {
  public:
-  OutputFiles(const RunFolder& folder, Database& database) : folder_(folder), database_(database) {}
+  OutputFiles(const RunFolder& folder, Database& database)
+      : folder_(folder), database_(database), replaced_(folder) {}
 
   // These run inside the writer's transaction.
   void add_outputs(const Batch::Result& result);
   void replace_checkpoint(const Batch::Checkpoint& checkpoint);
   void remove(const Digest& job, Range range);
+  /// Moves a job's files to replaced/.
+  void set_aside(const Digest& job);
   /// Gives each cell's folder the name that its swept values have in `plan`.
   void rename_cells(const Plan& plan);
   /// The stored results whose files once had this content, and have since been edited or deleted.
@@ -37,21 +42,34 @@ class OutputFiles {
     std::string target;
   };
 
-  void make(const Move& move) const;
+  /// `deleted` yields the paths and hashes of rows that have left the table of files.
+  void remove_files(Database::Query deleted);
+  void move_out_of_the_way(const std::string& path);
+  void make(const Move& move);
 
   const RunFolder& folder_;
   Database& database_;
+  ReplacedFolder replaced_;
   std::vector<Move> moves_;
   bool has_recorded_moves_ = false;
 };
 
 bool is_local_disk(const std::filesystem::path& folder);
 
+/// Makes a file, or a folder's entries, durable. Throws Error.
+void sync_path(const std::filesystem::path& path);
+
 /// Where an upload's bytes are until they are committed.
 std::filesystem::path upload_path(const RunFolder& folder, Batch::Upload upload);
 
 /// Whether `name` is a relative path that stays inside the folder that it is joined to.
 bool is_contained_name(std::string_view name);
+
+/// Whether the store may move or delete this path of a run folder. Only a damaged or forged one names
+/// another.
+bool is_store_path(std::string_view path);
+
+std::string experiment_folder_name(std::string_view experiment);
 
 /// EXPERIMENT/CELL, under outputs/. CELL shows the swept values and ends with the start of the cell's id.
 std::string cell_folder_name(std::string_view experiment, const Cell& cell);

@@ -21,6 +21,11 @@ struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
 std::string written_holder(int file) { return read_at(file, 0, 512).value_or(""); }
 
+const std::string& this_holder() {
+  static const std::string holder = fmt::format("process {} on {}", getpid(), host_name());
+  return holder;
+}
+
 bool leased_elsewhere(int file) {
   const std::string holder = written_holder(file);
   struct stat status{};
@@ -43,6 +48,18 @@ std::optional<std::string> RunFolder::holder() const {
   const bool locked = fcntl(file.get(), F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
   if (locked || leased_elsewhere(file.get())) return written_holder(file.get());
   return std::nullopt;
+}
+
+bool RunFolder::is_held_by_this_process() const {
+  const Descriptor file{open(lock().c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file) return errno != ENOENT && errno != ENOTDIR && errno != ESTALE;
+  return written_holder(file.get()) == this_holder();
+}
+
+void RunFolder::require_held() const {
+  if (is_held_by_this_process()) return;
+  throw Error(Place::in(root_.native()),
+              "the run folder was deleted, moved or taken over while the campaign ran, so this run stops");
 }
 
 void RunFolder::post_request(const Value& request) const {
@@ -72,8 +89,8 @@ std::vector<Value> RunFolder::take_requests() const {
 
 FolderLock::FolderLock(const RunFolder& folder)
     : file_(open(folder.lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+  if (!file_) throw_file_error(folder.root(), "cannot write in the folder");
   const Place place = Place::in(folder.root().native());
-  if (!file_) throw InputError(place, "cannot write in the folder: " + errno_text());
   const struct flock claim = whole_file();
   const bool locked = fcntl(file_.get(), F_OFD_SETLK, &claim) == 0;
   if (!locked && errno != EAGAIN && errno != EACCES) {
@@ -83,8 +100,7 @@ FolderLock::FolderLock(const RunFolder& folder)
     throw InputError(place, fmt::format("another coordinator is running here ({}); `troupe stop` ends it",
                                         written_holder(file_.get())));
   }
-  if (ftruncate(file_.get(), 0) != 0 ||
-      !write_all(file_.get(), fmt::format("process {} on {}", getpid(), host_name()))) {
+  if (ftruncate(file_.get(), 0) != 0 || !write_all(file_.get(), this_holder())) {
     throw Error(place, "cannot write in the folder: " + errno_text());
   }
   std::error_code ignored;

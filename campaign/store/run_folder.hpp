@@ -29,6 +29,12 @@ class RunFolder {
   /// "process 12 on host" while a coordinator holds the folder.
   std::optional<std::string> holder() const;
 
+  /// False once this process's lock is gone from the path, as when the folder was deleted or moved. Another
+  /// run may have the path by then, so a coordinator asks before it writes.
+  bool is_held_by_this_process() const;
+  /// Throws Error if it is not.
+  void require_held() const;
+
   /// Other commands reach the coordinator through files, which needs no port and works across the hosts
   /// that share the folder. A request is a table with `do`, such as { do = "stop" }.
   void post_request(const Value& request) const;

@@ -1,29 +1,59 @@
 #include "campaign/store/sqlite.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <utility>
 
 #include "sim/base/error.hpp"
+#include "sim/base/files.hpp"
 
 namespace troupe {
+namespace {
 
 constexpr int busy_timeout_ms = 120'000;
 
+/// A write-ahead log is read through the index in the -shm file, which cannot be made in a read-only folder.
+bool lacks_log_index(const std::string& path) {
+  return access((path + "-wal").c_str(), F_OK) == 0 && access((path + "-shm").c_str(), F_OK) != 0 &&
+         access(std::filesystem::path{path}.parent_path().c_str(), W_OK) != 0;
+}
+
+bool is_on_full_disk(const std::filesystem::path& path) {
+  struct statvfs disk{};
+  return statvfs(path.c_str(), &disk) == 0 &&
+         (disk.f_bavail == 0 || (disk.f_files > 0 && disk.f_favail == 0));
+}
+
+}  // namespace
+
 Database::Database(std::filesystem::path path, Mode mode)
     : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
+  const std::string full_path = std::filesystem::absolute(path_);
+  // SQLite would make it 0644 whatever the umask allows. Its journals take the mode of this file.
+  if (mode == Mode::write && !std::filesystem::exists(path_) &&
+      !Descriptor{open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)})
+    throw_file_error(path_, "cannot make the store");
+  // With exclusive locking the index is kept in memory. A read-only file takes no such lock, and needs none:
+  // a writer would have made the index.
+  const bool is_unindexed = mode == Mode::read && lacks_log_index(full_path);
   // A reader asks to write too, since it may have to roll back what a crash left. SQLite settles for reading
   // a file that it cannot write.
-  const int flags =
-      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == Mode::write ? SQLITE_OPEN_CREATE : 0);
+  const int flags = SQLITE_OPEN_NOMUTEX | (is_unindexed ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
   sqlite3* opened = nullptr;
-  const int status = sqlite3_open_v2(std::filesystem::absolute(path_).c_str(), &opened, flags, nullptr);
+  const int status = sqlite3_open_v2(full_path.c_str(), &opened, flags, is_unindexed ? "unix-none" : nullptr);
   connection_.reset(opened);
   check(status);
   sqlite3_busy_timeout(opened, busy_timeout_ms);
+  if (is_unindexed) run_script("PRAGMA locking_mode = EXCLUSIVE");
   try_script("PRAGMA cache_size = -8192");
+  // Deleting a rollback journal is what commits, and only EXTRA syncs that. With a log it is the same as
+  // FULL.
+  if (mode == Mode::write) run_script("PRAGMA synchronous = EXTRA");
   if (mode == Mode::read) sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 
@@ -38,6 +68,8 @@ void Database::check(int status) const {
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR) {
     throw Error(place, "the store is damaged: " + cause);
   }
+  // SQLite tries to read a journal that it could not make, and reports only that second failure.
+  if (status == SQLITE_CANTOPEN && is_on_full_disk(path_)) throw Error(place, "the disk is full");
   if (const int system_error = sqlite3_system_errno(connection_.get());
       system_error && status != SQLITE_FULL) {
     cause += fmt::format(" ({})", std::generic_category().message(system_error));

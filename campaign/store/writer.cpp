@@ -39,21 +39,24 @@ StoreWriter::StoreWriter(RunFolder folder)
       database_(folder_.database(), Database::Mode::write),
       files_(folder_, database_) {
   database_.run_script(
-      "PRAGMA page_size = 16384; PRAGMA synchronous = FULL;"
+      "PRAGMA page_size = 16384;"
       "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 67108864");
   has_schema_ = database_.query("SELECT 1 FROM sqlite_schema").step();
 }
 
 // One plain file opens anywhere, also from a read-only copy.
 StoreWriter::~StoreWriter() {
-  if (is_sound_) database_.try_script("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE");
+  if (is_sound_ && folder_.is_held_by_this_process())
+    database_.try_script("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE");
 }
 
 void StoreWriter::transaction(const std::function<void()>& work) {
+  folder_.require_held();
   database_.run("BEGIN IMMEDIATE");
   try {
     work();
     files_.before_commit();
+    folder_.require_held();
     database_.run("COMMIT");
   } catch (...) {
     database_.try_script("ROLLBACK");
@@ -146,6 +149,67 @@ void StoreWriter::forget(const std::string& experiment) {
   });
 }
 
+std::vector<LostOutput> StoreWriter::find_lost_outputs(const Plan& plan) {
+  std::vector<LostOutput> lost;
+  if (!has_schema_) return lost;
+  std::unordered_set<Digest> cells;
+  for (const PlannedExperiment& experiment : plan.experiments) {
+    for (const Cell& cell : experiment.cells) cells.insert(cell.id);
+  }
+  const auto is_gone = [&](const std::filesystem::path& path) {
+    return !std::filesystem::exists(folder_.root() / path);
+  };
+  for (auto files =
+           database_.query("SELECT path, job, first, cell, experiment FROM files JOIN jobs ON job = id "
+                           "WHERE path LIKE 'outputs/%' ORDER BY files.job, first");
+       files.step();) {
+    std::filesystem::path path{files.bytes(0)};
+    const Digest job = files.digest(1);
+    const std::uint64_t first = files.number(2);
+    const bool is_known = !lost.empty() && lost.back().job == job && lost.back().range.first == first;
+    if (is_known || !cells.contains(files.digest(3)) || !is_gone(path)) continue;
+    auto result = database_.query("SELECT sealed FROM results WHERE job = ? AND end > ? ORDER BY end LIMIT 1",
+                                  job, first);
+    const auto header = result.step() ? unseal<ResultHeader>(result.bytes(0)) : std::nullopt;
+    if (!header) continue;
+    const auto written =
+        std::ranges::find(header->files, first, [](const OutputFile& file) { return file.range.first; });
+    if (written == header->files.end()) continue;
+    while (path.has_parent_path() && is_gone(path.parent_path())) path = path.parent_path();
+    lost.push_back({job, written->range, std::string{files.bytes(4)}, path});
+  }
+  return lost;
+}
+
+void StoreWriter::forget(const std::vector<LostOutput>& lost) {
+  if (lost.empty()) return;
+  transaction([&] {
+    for (const LostOutput& output : lost) cut_out(output.job, output.range);
+  });
+}
+
+// One stored result may hold many samples, each with its own folder.
+void StoreWriter::cut_out(const Digest& job, Range range) {
+  std::optional<ResultHeader> header;
+  Output output;
+  std::string node;
+  if (auto query = database_.query(
+          "SELECT sealed, packed, node FROM results WHERE job = ? AND end > ? ORDER BY end LIMIT 1", job,
+          range.first);
+      query.step()) {
+    header = unseal<ResultHeader>(query.bytes(0));
+    output.packed = query.bytes(1);
+    node = query.bytes(2);
+  }
+  if (!header || header->packed_hash != Digest::of(output.packed)) return;  // `recover` drops it whole.
+  revoke({job, range});
+  output.records = std::move(header->records);
+  output.files = std::move(header->files);
+  for (const Range rest : {Range{header->range.first, range.first}, Range{range.end, header->range.end}}) {
+    if (!rest.empty()) write_rows(job, rest, node, output.slice(header->range, rest));
+  }
+}
+
 void StoreWriter::forget_failures() {
   if (!has_schema_) return;
   transaction([&] {
@@ -169,6 +233,7 @@ void StoreWriter::forget_superseded() {
     for (auto query = database_.query("SELECT id FROM jobs WHERE NOT listed AND EXISTS (SELECT 1 FROM files "
                                       "WHERE job = id) AND cell IN (SELECT cell FROM jobs WHERE listed)");
          query.step();) {
+      files_.set_aside(query.digest(0));
       revoke({query.digest(0), {0, max_samples}});
     }
   });
@@ -244,12 +309,14 @@ void StoreWriter::write_jobs(const Batch& batch) {
 }
 
 void StoreWriter::write_result(const Batch::Result& result) {
-  const Output& output = *result.output;
-  const ResultHeader header{result.job, result.range, Digest::of(output.packed), output.records,
-                            output.files};
-  database_.run("INSERT INTO results VALUES(?, ?, ?, ?, ?, ?)", result.job, result.range.first,
-                result.range.end, result.node, Blob{seal(header)}, Blob{output.packed});
+  write_rows(result.job, result.range, result.node, *result.output);
   files_.add_outputs(result);
+}
+
+void StoreWriter::write_rows(const Digest& job, Range range, const std::string& node, const Output& output) {
+  const ResultHeader header{job, range, Digest::of(output.packed), output.records, output.files};
+  database_.run("INSERT INTO results VALUES(?, ?, ?, ?, ?, ?)", job, range.first, range.end, node,
+                Blob{seal(header)}, Blob{output.packed});
 }
 
 void StoreWriter::write_failure(const Failure& failure) {

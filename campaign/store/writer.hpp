@@ -12,6 +12,14 @@
 
 namespace troupe {
 
+/// Stored samples of which an output file is gone.
+struct LostOutput {
+  Digest job;
+  Range range;
+  std::string experiment;
+  std::string path;  ///< Of the file, or of the outermost folder that is gone with it.
+};
+
 /// The one writer of a run folder. The caller holds the folder's lock.
 class StoreWriter {
  public:
@@ -28,10 +36,14 @@ class StoreWriter {
 
   /// Deletes an experiment's results and files.
   void forget(const std::string& experiment);
+  /// Of the cells that `plan` has.
+  std::vector<LostOutput> find_lost_outputs(const Plan& plan);
+  /// Deletes just these samples' results, so that they run again.
+  void forget(const std::vector<LostOutput>& lost);
   /// Also deletes the results whose files a failed job needs, if those were edited or deleted.
   void forget_failures();
-  /// Deletes the files of jobs that their cell no longer has, such as a `reduce` over other samples. Call it
-  /// only when the campaign has run to its end, as they might otherwise still be released.
+  /// Sets aside the files of jobs that their cell no longer has, such as a `reduce` over other samples. Call
+  /// it only when the campaign has run to its end, as they might otherwise still be released.
   void forget_superseded();
   /// A cell keeps its results when the sweep changes around it, but its folder in outputs/ shows the sweep.
   void rename_cells(const Plan& plan);
@@ -43,6 +55,8 @@ class StoreWriter {
   void transaction(const std::function<void()>& work);
   void write_jobs(const Batch& batch);
   void write_result(const Batch::Result& result);
+  void write_rows(const Digest& job, Range range, const std::string& node, const Output& output);
+  void cut_out(const Digest& job, Range range);
   void write_failure(const Failure& failure);
   void clear_failures(const Batch::JobRange& cleared);
   void write_checkpoint(const Batch::Checkpoint& checkpoint);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -44,6 +45,22 @@ std::optional<std::string> read_at(int descriptor, std::uint64_t offset, std::si
   return bytes;
 }
 
+void throw_file_error(const std::filesystem::path& path, const std::string& action) {
+  constexpr std::array wrong_path{EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, EPERM, EROFS};
+  const bool is_bad_input = std::ranges::count(wrong_path, errno) > 0;
+  const std::string cause = action + ": " + errno_text();
+  if (is_bad_input) throw InputError(Place::in(path.native()), cause);
+  throw Error(Place::in(path.native()), cause);
+}
+
+void make_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  errno = error.value();
+  if (error) throw_file_error(path, "cannot make the folder");
+  if (access(path.c_str(), R_OK | W_OK | X_OK) != 0) throw_file_error(path, "cannot write in the folder");
+}
+
 std::string read_file(const std::filesystem::path& path, std::uint64_t max_bytes) {
   const auto refuse = [&](const std::string& cause) { return InputError(Place::in(path.native()), cause); };
   const auto check_size = [&](std::uint64_t size) {
@@ -76,7 +93,9 @@ void write_file(const std::filesystem::path& path, const std::function<void(cons
     if (!succeeded) throw Error(Place::in(path.native()), "cannot write the file: " + errno_text());
   };
   struct stat status{};
-  const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  const bool exists = lstat(path.c_str(), &status) == 0;
+  const bool in_place = exists && !S_ISREG(status.st_mode);
+  if (exists) mode &= status.st_mode | S_IRWXU;
   const std::string target = in_place ? path.string() : fmt::format("{}.{}.part", path.native(), gettid());
   try {
     const Descriptor file{open(target.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)};

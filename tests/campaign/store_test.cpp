@@ -62,6 +62,7 @@ struct StoreFixture {
 
   test::ScratchFolder scratch;
   RunFolder folder{scratch.path()};
+  FolderLock lock{folder};
   Digest job{1, 2};
   std::optional<StoreWriter> writer;
 };

@@ -5,8 +5,8 @@
 
 namespace troupe {
 
-/// Throws InputError if `--out` would replace a file of a kind that no command writes, such as a campaign or
-/// a store.
-void refuse_to_overwrite(const std::optional<std::string>& out);
+/// Throws InputError if `--out` cannot be written, or would replace a file of a kind that no command writes,
+/// such as a campaign or a store.
+void check_output_file(const std::optional<std::string>& out);
 
 }  // namespace troupe

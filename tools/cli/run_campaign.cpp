@@ -1,9 +1,10 @@
 #include "tools/cli/run_campaign.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "actors/campaign_run.hpp"
 #include "actors/launch/launcher.hpp"
@@ -79,6 +80,35 @@ CoordinatorSetup coordinator_setup(const Campaign& campaign, const CampaignInput
           .store = &*open.store};
 }
 
+/// The first few, and a count of the rest.
+std::string listed_paths(const std::set<std::string>& paths) {
+  constexpr std::size_t most = 10;
+  std::string text;
+  for (const std::string& path : paths | std::views::take(most)) text += "\n  " + printable(path);
+  return paths.size() > most ? fmt::format("{}\n  and {} more", text, count_text(paths.size() - most)) : text;
+}
+
+void tell_what_opening_found(const OpenRun& open) {
+  if (open.private_source) {
+    spdlog::info("{} is now as private as {}", open.folder.root().native(), open.private_source->native());
+  }
+  if (open.replaced) {
+    spdlog::warn(
+        "the earlier results and their files were moved to {}; `troupe results` reads that folder too",
+        open.replaced->native());
+  }
+  for (const std::string& damage : open.damage)
+    spdlog::warn("the store is damaged: {}; that work is redone", damage);
+  if (!open.lost_outputs.empty())
+    spdlog::warn("these outputs are missing, so their samples run again:{}", listed_paths(open.lost_outputs));
+  if (!open.unrestored_outputs.empty()) {
+    spdlog::error(
+        "these outputs are missing, and with `replicate = false` only --retry-failed runs their samples "
+        "again:{}",
+        listed_paths(open.unrestored_outputs));
+  }
+}
+
 void announce(const Status& first, const CampaignRun& run, const RunFolder& folder,
               const RunOptions& options) {
   spdlog::info("{} campaign '{}' in {}", first.steps_done > 0 ? "resuming" : "running", first.name,
@@ -111,6 +141,7 @@ Status follow(CampaignRun& run, Launcher& launcher, const OpenRun& open, const R
   bool announced = false;
   while (true) {
     const std::optional<Status> status = run.next_status(100ms);
+    if (!open.folder.is_held_by_this_process()) return {.state = CampaignState::failed};
     if (status && !std::exchange(announced, true)) {
       announce(*status, run, open.folder, options);
       if (detachment && status->error.empty()) detachment->complete();
@@ -125,9 +156,14 @@ Status follow(CampaignRun& run, Launcher& launcher, const OpenRun& open, const R
   }
 }
 
+/// `originals` are the user's files whose content the folder gets.
 Exit conduct(const Campaign& campaign, const CampaignInputs& inputs, const RunFolder& folder,
-             const RunOptions& options, std::vector<NodeSource> sources) {
-  if (options.nodes) sources = read_nodes_file(*options.nodes);
+             const RunOptions& options, std::vector<NodeSource> sources,
+             std::vector<std::filesystem::path> originals) {
+  if (options.nodes) {
+    sources = read_nodes_file(*options.nodes);
+    originals.emplace_back(*options.nodes);
+  }
   const HostOptions host = host_options(options, sources);
   // An earlier run, on larger nodes, may have finished the work that would not fit.
   if (!host.listen && !StoreReader::holds_campaign(folder)) refuse_what_cannot_run_here(campaign, host.slots);
@@ -135,10 +171,9 @@ Exit conduct(const Campaign& campaign, const CampaignInputs& inputs, const RunFo
   std::optional<Detachment> detachment;
   if (options.detach) detachment.emplace();
 
-  OpenRun open{folder, campaign, inputs, {options.redo, options.retry_failed}};
+  OpenRun open{folder, campaign, inputs, originals, {options.redo, options.retry_failed}};
   log_also_to(folder.log());
-  for (const std::string& damage : open.damage)
-    spdlog::warn("the store is damaged: {}; that work is redone", damage);
+  tell_what_opening_found(open);
   const Status last = [&] {
     CampaignRun run{coordinator_setup(campaign, inputs, open, options), host};
     Launcher launcher{run, folder, std::move(sources), std::move(earlier), options.listen.has_value()};
@@ -146,12 +181,19 @@ Exit conduct(const Campaign& campaign, const CampaignInputs& inputs, const RunFo
     launcher.close(status.state == CampaignState::stopped);
     return status;
   }();
+  folder.require_held();
   if (last.state != CampaignState::stopped && last.error.empty()) {
     open.store->forget_superseded();
     Credentials::remove(folder);  // People share run folders, and only a run that will go on needs its keys.
   }
   open.store.reset();
-  return say_closing_words(last, open.elapsed, folder);
+  if (!last.error.empty() && !StoreReader::holds_campaign(folder)) throw Error(last.error);
+  const Exit exit = say_closing_words(last, open.elapsed, folder);
+  if (exit != Exit::done || open.unrestored_outputs.empty()) return exit;
+  say(fmt::format(
+      "Outputs are missing. Put them back, or run their samples again: troupe resume {} --retry-failed",
+      shell_word(folder.root().native())));
+  return Exit::failed;
 }
 
 }  // namespace
@@ -161,7 +203,14 @@ Exit run_campaign(std::string text, const std::filesystem::path& file, const Run
   set_log_level(options.log_level.value_or("info"));
   CampaignInputs inputs{file};
   const Campaign campaign = read_campaign(std::move(text), file, inputs);
-  return conduct(campaign, inputs, folder, options, read_node_sources(campaign.nodes, file.parent_path()));
+  std::vector<std::filesystem::path> originals{file};
+  for (const InputGroup& group : campaign.plan->inputs) {
+    for (const FileRef& input : group.files) {
+      if (input.size_bytes > 0) originals.push_back(inputs.source(input.hash));
+    }
+  }
+  return conduct(campaign, inputs, folder, options, read_node_sources(campaign.nodes, file.parent_path()),
+                 std::move(originals));
 }
 
 Exit resume_campaign(const RunFolder& folder, RunOptions options) {
@@ -178,7 +227,7 @@ Exit resume_campaign(const RunFolder& folder, RunOptions options) {
     if (!entry.state.removed) sources.push_back(std::move(entry.source));
   }
   return conduct(read_campaign(std::move(plan.text), plan.file, inputs), inputs, folder, options,
-                 std::move(sources));
+                 std::move(sources), {});
 }
 
 }  // namespace troupe

@@ -33,7 +33,7 @@ void RunOptions::declare(std::vector<Option>& options) {
            "The address that the ticket names, if nodes reach this machine by another", "HOST[:PORT]"},
           {"--work-dir", &work_dir, "Where programs run and files are cached (default: $TMPDIR)", "DIR"},
           {"--log-level", &log_level, "How much to log (default: info)", "LEVEL", log_levels()},
-          {"--redo", &redo, "Delete an experiment's stored results and run it again", "EXPERIMENT"},
+          {"--redo", &redo, "Set an experiment's results aside and run it again", "EXPERIMENT"},
           {"--retry-failed", &retry_failed, "Try the samples that failed again"},
           {"--detach", &detach, "Go on in the background; `troupe stop DIR` ends it"},
       });

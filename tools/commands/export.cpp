@@ -1,5 +1,6 @@
 #include <spdlog/spdlog.h>
 
+#include "campaign/store/privacy.hpp"
 #include "policies/learning/policy_file.hpp"
 #include "sim/base/files.hpp"
 #include "tools/cli/job_choice.hpp"
@@ -22,7 +23,7 @@ class Export : public Command {
   }
 
   Exit run() override {
-    refuse_to_overwrite(out_);
+    check_output_file(out_);
     StoreReader store{RunFolder{folder_}};
     const Selection selection{store, choice_.experiment};
     selection.require_training();
@@ -37,7 +38,7 @@ class Export : public Command {
     }
     const TrainedPolicy policy = read_policy(store.read_file(*state), "the training's checkpoint");
     const std::string text = to_json(policy_json(policy, trained_with), JsonStyle::pretty) + "\n";
-    out_ ? write_file(*out_, text) : print(text);
+    out_ ? write_file(*out_, text, mode_of_extract(store.folder(), *out_)) : print(text);
     return Exit::done;
   }
 

@@ -25,7 +25,7 @@ class Generate : public Command {
   }
 
   Exit run() override {
-    refuse_to_overwrite(out_);
+    check_output_file(out_);
     const auto spec = parse_workflow_spec(workflow_);
     if (!spec) {
       throw InputError(

@@ -30,7 +30,7 @@ class Recover : public Command {
     const auto produce = [&](const ByteSink& sink) {
       write_wfformat(recovery.workflow, recovery.notes, sink);
     };
-    refuse_to_overwrite(out_);
+    check_output_file(out_);
     if (out_) {
       write_file(*out_, produce);
     } else {

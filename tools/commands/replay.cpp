@@ -10,6 +10,7 @@
 #include "campaign/command/replay.hpp"
 #include "campaign/episodes/episode_runner.hpp"
 #include "campaign/report/page.hpp"
+#include "campaign/store/privacy.hpp"
 #include "sim/base/files.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/job_choice.hpp"
@@ -65,7 +66,7 @@ class ReplayCommand : public Command {
   }
 
   Exit run() override {
-    refuse_to_overwrite(out_);
+    check_output_file(out_);
     StoreReader store{RunFolder{folder_}};
     const Selection selection{store, choice_.experiment};
     const StoredJob& job = choice_.one(selection);
@@ -114,7 +115,9 @@ class ReplayCommand : public Command {
     return Exit::done;
   }
 
-  void emit(std::string_view text) const { out_ ? write_file(*out_, text) : print_lines(text); }
+  void emit(std::string_view text) const {
+    out_ ? write_file(*out_, text, mode_of_extract(RunFolder{folder_}, *out_)) : print_lines(text);
+  }
 
   std::string folder_;
   JobChoice choice_;

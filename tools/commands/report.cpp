@@ -19,7 +19,7 @@ class Report : public Command {
   }
 
   Exit run() override {
-    refuse_to_overwrite(out_);
+    check_output_file(out_);
     StoreReader store{RunFolder{folder_}};
     if (!out_ && access(folder_.c_str(), W_OK) != 0) {
       throw InputError(Place::in(folder_),

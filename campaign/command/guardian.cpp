@@ -29,6 +29,7 @@ struct Guardian::Mailbox {
   const char* stdin_path;
   char** arguments;
   char** environment;
+  std::optional<ProcessState> state;
   Ending ending;
   std::array<char*, 1 << 17> pointers;
   std::array<char, 1 << 22> text;
@@ -77,6 +78,7 @@ void kill_descendants() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   close(STDIN_FILENO);
   if (chdir(mailbox.folder) == 0 && open(mailbox.stdin_path, O_RDONLY) == STDIN_FILENO) {
+    if (mailbox.state) mailbox.state->adopt();
     // Another slot's fork may hold a freshly copied program open for a moment.
     for (int tries = 0; tries < 1000; ++tries) {
       execvp(mailbox.arguments[0], mailbox.arguments);
@@ -269,6 +271,8 @@ void Guardian::start(const Launch& launch) {
   mailbox_->stdin_path = writer.add(launch.stdin_path);
   mailbox_->arguments = writer.add(launch.arguments);
   mailbox_->environment = writer.add(launch.environment);
+  mailbox_->state.reset();
+  if (launch.state) mailbox_->state = *launch.state;
   mailbox_->ending = {};
   send(start_order);
 }

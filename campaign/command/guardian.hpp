@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "campaign/command/process_state.hpp"
 #include "sim/base/files.hpp"
 #include "sim/base/time.hpp"
 
@@ -20,6 +21,7 @@ struct Launch {
   std::span<const std::string> environment;  ///< Each is "NAME=value".
   std::string_view folder;                   ///< Absolute.
   std::string_view stdin_path = "/dev/null";
+  const ProcessState* state = nullptr;  ///< In place of the node's own.
 };
 
 struct Ending {

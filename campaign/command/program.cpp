@@ -10,18 +10,6 @@
 namespace troupe {
 namespace {
 
-/// Calls `visit` with the inside of each innermost pair of braces, as a part of `text`.
-template <class Visit>
-void visit_braces(std::string_view text, Visit visit) {
-  for (std::size_t open = text.find('{'); open != std::string_view::npos;) {
-    const std::size_t next = text.find_first_of("{}", open + 1);
-    if (next == std::string_view::npos) return;
-    const bool is_the_shells = open > 0 && text[open - 1] == '$';
-    if (text[next] == '}' && !is_the_shells) visit(text.substr(open + 1, next - open - 1));
-    open = text.find('{', next);
-  }
-}
-
 Value list_of(const std::vector<std::string>& texts) { return Value::List(texts.begin(), texts.end()); }
 
 Value table_of(const std::vector<Label>& labels) {
@@ -44,17 +32,27 @@ std::vector<Label> labels_of(const Value& table) {
 
 }  // namespace
 
+const Label* find_placeholder(const Placeholders& placeholders, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      placeholders, [&](const Label& each) { return equal_ignoring_case(each.key, name); });
+  return found == placeholders.end() ? nullptr : &*found;
+}
+
 std::string fill(std::string_view text, const Placeholders& placeholders) {
   std::string filled;
   const char* copied = text.data();
   visit_braces(text, [&](std::string_view name) {
-    const auto found = std::ranges::find_if(
-        placeholders, [&](const Label& each) { return equal_ignoring_case(each.key, name); });
-    if (found == placeholders.end()) return;
+    const Label* found = find_placeholder(placeholders, name);
+    if (!found) return;
     filled.append(copied, name.data() - 1).append(found->value);
     copied = name.data() + name.size() + 1;
   });
   return filled.append(copied, text.data() + text.size());
+}
+
+std::vector<std::string> fill(std::vector<std::string> texts, const Placeholders& placeholders) {
+  for (std::string& text : texts) text = fill(text, placeholders);
+  return texts;
 }
 
 std::vector<std::string> placeholders_in(std::string_view text) {
@@ -74,9 +72,15 @@ std::string variable_name(std::string_view placeholder) {
 Digest digest_of(const std::vector<FileRef>& files) {
   Hasher hasher;
   for (const FileRef& file : files) {
+    if (file.is_folder()) continue;
     hasher.add(Digest::of_parts({file.name, file.hash.hex(), file.executable ? "x" : ""}).hex());
   }
   return hasher.digest();
+}
+
+std::string checkpoint_is_folder(std::string_view name) {
+  return "the checkpoint '" + std::string{name} +
+         "' is a folder, but only a file can be collected; have the program pack it into one, as with `tar`";
 }
 
 Program Program::of(const Recipe& recipe) {
@@ -84,22 +88,26 @@ Program Program::of(const Recipe& recipe) {
   const auto count = [&](std::string_view key) {
     return static_cast<std::uint64_t>(settings.at(key).integer());
   };
-  return {.unit = static_cast<Unit>(count("unit")),
-          .chunk_size = count("chunk_size"),
-          .seed = count("seed"),
-          .parameters = labels_of(settings.at("parameters")),
-          .setup = settings.at("setup").text(),
-          .setup_inputs = texts_of(settings.at("setup_inputs")),
-          .time_limit = Duration{count("time_limit_us")},
-          .log_limit_bytes = count("log_limit_bytes"),
-          .templates = texts_of(settings.at("templates")),
-          .makes_output_folders = settings.at("makes_output_folders").flag(),
-          .command = texts_of(settings.at("command")),
-          .environment = labels_of(settings.at("environment")),
-          .stdin_file = settings.at("stdin").text(),
-          .outputs = texts_of(settings.at("outputs")),
-          .checkpoint = settings.at("checkpoint").text(),
-          .allows_missing_rows = settings.find("allows_missing_rows") != nullptr};
+  Program program{.unit = static_cast<Unit>(count("unit")),
+                  .chunk_size = count("chunk_size"),
+                  .seed = count("seed"),
+                  .parameters = labels_of(settings.at("parameters")),
+                  .setup = settings.at("setup").text(),
+                  .setup_inputs = texts_of(settings.at("setup_inputs")),
+                  .time_limit = Duration{count("time_limit_us")},
+                  .log_limit_bytes = count("log_limit_bytes"),
+                  .templates = texts_of(settings.at("templates")),
+                  .makes_output_folders = settings.at("makes_output_folders").flag(),
+                  .command = texts_of(settings.at("command")),
+                  .environment = labels_of(settings.at("environment")),
+                  .stdin_file = settings.at("stdin").text(),
+                  .outputs = texts_of(settings.at("outputs")),
+                  .checkpoint = settings.at("checkpoint").text(),
+                  .allows_missing_rows = settings.find("allows_missing_rows") != nullptr};
+  if (const Value* command = settings.find("version_command")) program.version_command = texts_of(*command);
+  if (const Value* version = settings.find("version")) program.version = version->text();
+  if (const Value* files = settings.find("files_in_place")) program.files_in_place = labels_of(*files);
+  return program;
 }
 
 std::string Program::json() const {
@@ -121,6 +129,9 @@ std::string Program::json() const {
                    {"checkpoint", checkpoint}}};
   // Only where it is set, as the id of a `reduce` job hashes this text.
   if (allows_missing_rows) settings.set("allows_missing_rows", true);
+  if (!version_command.empty()) settings.set("version_command", list_of(version_command));
+  if (version) settings.set("version", *version);
+  if (!files_in_place.empty()) settings.set("files_in_place", table_of(files_in_place));
   return to_json(settings);
 }
 
@@ -143,14 +154,34 @@ Placeholders Program::placeholders(Range samples) const {
 }
 
 std::vector<Label> Program::variables(const Placeholders& placeholders, std::uint32_t cores) const {
+  std::vector<Label> all = process_variables(placeholders);
+  std::ranges::move(thread_variables(cores), std::back_inserter(all));
+  return all;
+}
+
+std::vector<Label> Program::process_variables(const Placeholders& placeholders) const {
   std::vector<Label> all;
   all.reserve(environment.size() + placeholders.size() + 1);
   for (const auto& [name, value] : environment) all.push_back({name, fill(value, placeholders)});
-  const auto add_unless_set = [&](std::string name, const std::string& value) {
-    if (std::ranges::count(environment, name, &Label::key) == 0) all.push_back({std::move(name), value});
-  };
-  add_unless_set("OMP_NUM_THREADS", std::to_string(cores));
-  for (const auto& [name, value] : placeholders) add_unless_set(variable_name(name), value);
+  for (const auto& [name, value] : placeholders) {
+    std::string variable = variable_name(name);
+    if (std::ranges::count(environment, variable, &Label::key) == 0)
+      all.push_back({std::move(variable), value});
+  }
+  return all;
+}
+
+std::vector<Label> Program::thread_variables(std::uint32_t cores) const {
+  // A user who sets OpenMP's count, as for MPI ranks of one thread each, expects the libraries to follow it.
+  const auto open_mp = std::ranges::find(environment, "OMP_NUM_THREADS", &Label::key);
+  std::string threads = open_mp == environment.end() ? "" : fill(open_mp->value, parameters);
+  if (!parse_number(threads)) threads = std::to_string(cores);
+  std::vector<Label> all;
+  for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
+                           "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS",
+                           "JULIA_NUM_THREADS", "RAYON_NUM_THREADS", "POLARS_MAX_THREADS"}) {
+    if (std::ranges::count(environment, name, &Label::key) == 0) all.push_back({name, threads});
+  }
   return all;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,15 +14,36 @@ namespace troupe {
 /// Names and the text that stands for them.
 using Placeholders = std::vector<Label>;
 
+inline constexpr std::array<std::string_view, 5> own_placeholders{"sample", "seed", "first", "count",
+                                                                  "chunk"};
+
+/// Calls `visit` with the inside of each innermost pair of braces, as a part of `text`.
+template <class Visit>
+void visit_braces(std::string_view text, Visit visit) {
+  for (std::size_t open = text.find('{'); open != std::string_view::npos;) {
+    const std::size_t next = text.find_first_of("{}", open + 1);
+    if (next == std::string_view::npos) return;
+    const bool is_the_shells = open > 0 && text[open - 1] == '$';
+    if (text[next] == '}' && !is_the_shells) visit(text.substr(open + 1, next - open - 1));
+    open = text.find('{', next);
+  }
+}
+
+/// In any letter case. Null if there is none.
+const Label* find_placeholder(const Placeholders& placeholders, std::string_view name);
 /// Replaces each `{name}`, in any letter case, once. Other braces, and the shell's `${name}`, stay as typed.
 std::string fill(std::string_view text, const Placeholders& placeholders);
+std::vector<std::string> fill(std::vector<std::string> texts, const Placeholders& placeholders);
 /// The names of all that looks like a placeholder in `text`, in lower case.
 std::vector<std::string> placeholders_in(std::string_view text);
 /// "TROUPE_MESH_SIZE" for "mesh.size".
 std::string variable_name(std::string_view placeholder);
 
-/// Stands for the files' names, contents and run bits.
+/// Stands for the files' names, contents and run bits. Empty folders do not count.
 Digest digest_of(const std::vector<FileRef>& files);
+
+/// The cause, for a message.
+std::string checkpoint_is_folder(std::string_view name);
 
 /// A user's command, as the settings of a recipe for the runner "command".
 struct Program {
@@ -48,6 +71,11 @@ struct Program {
   std::string stdin_file;
   std::vector<std::string> outputs;
   std::string checkpoint;
+  std::vector<std::string> version_command;  ///< A `Unit::job` that has one yields only what it prints.
+
+  std::optional<std::string> version;  ///< What `version_command` must print on a node.
+  /// Absolute paths, each with its hash on the coordinator's machine if it is there. See `ProgramVersions`.
+  std::vector<Label> files_in_place;
 
   bool allows_missing_rows = false;  ///< Whether a sample may print no row where others print one.
 
@@ -63,6 +91,9 @@ struct Program {
   Placeholders placeholders(Range samples) const;
   /// What it finds in its environment beyond the node's own. The names are the same for every process.
   std::vector<Label> variables(const Placeholders& placeholders, std::uint32_t cores) const;
+  /// Its two parts. The second tells libraries how many threads to start, and is the same for every process.
+  std::vector<Label> process_variables(const Placeholders& placeholders) const;
+  std::vector<Label> thread_variables(std::uint32_t cores) const;
 };
 
 }  // namespace troupe

@@ -10,7 +10,6 @@
 
 #include "campaign/command/capture.hpp"
 #include "campaign/command/failed_files.hpp"
-#include "campaign/command/shell.hpp"
 #include "campaign/store/output_files.hpp"
 #include "sim/base/error.hpp"
 #include "sim/base/text.hpp"
@@ -48,10 +47,26 @@ class WorkplacePool {
   int made_ = 0;
 };
 
-/// The environment that a `setup` line left, once it has succeeded on this node.
-struct SetupResult {
+/// What a `version` command last printed on this node.
+struct VersionAnswer {
   std::mutex mutex;
-  std::optional<std::vector<std::string>> environment;
+  std::string text;
+  Clock::time_point trusted_until;
+};
+
+/// Keeps the start of both streams. Some programs tell their version on standard error.
+class VersionSink final : public OutputSink {
+ public:
+  void on_output(std::string_view bytes) override { output_ += bytes.substr(0, most_bytes - output_.size()); }
+  void on_error(std::string_view bytes) override { error_ += bytes.substr(0, most_bytes - error_.size()); }
+  bool overflowed() const override { return std::max(output_.size(), error_.size()) == most_bytes; }
+  std::string text() const { return printable(trim(output_ + error_)); }
+
+ private:
+  static constexpr std::size_t most_bytes = 1 << 16;
+
+  std::string output_;
+  std::string error_;
 };
 
 /// Sends a program's checkpoint file to the coordinator whenever it has been replaced.
@@ -68,6 +83,13 @@ class CheckpointWatch {
   }
 
   Clock::time_point due() const { return due_; }
+
+  /// Only a file can be collected, so such a program would start afresh every time.
+  std::optional<std::string> find_fault() const {
+    std::error_code unreadable;
+    if (!fs::is_directory(scratch_.folder() / name_, unreadable)) return std::nullopt;
+    return checkpoint_is_folder(name_);
+  }
 
   void look() {
     const Clock::time_point start = Clock::now();
@@ -135,7 +157,13 @@ std::optional<std::string> supervise(const Launch& launch, Guardian& guardian, D
   while (!ending) {
     const Clock::time_point now = Clock::now();
     const bool must_end = attempt.cancelled() || sink.overflowed() || now >= limit;
-    if (checkpoint && (must_end || now >= checkpoint->due())) checkpoint->look();
+    if (checkpoint && (must_end || now >= checkpoint->due())) {
+      checkpoint->look();
+      if (auto fault = checkpoint->find_fault()) {
+        guardian.kill(sink);
+        return fault;
+      }
+    }
     if (must_end) {
       guardian.kill(sink);
       return now >= limit ? fmt::format("it ran past its time limit of {}", duration_text(time_limit))
@@ -144,7 +172,7 @@ std::optional<std::string> supervise(const Launch& launch, Guardian& guardian, D
     const Clock::time_point wake = checkpoint ? std::min(limit, checkpoint->due()) : limit;
     ending = guardian.wait(sink, cancel, std::chrono::ceil<Duration>(wake - now));
   }
-  if (ending->succeeded()) return std::nullopt;
+  if (ending->succeeded()) return checkpoint ? checkpoint->find_fault() : std::nullopt;
   if (checkpoint) ending->signal != 0 ? checkpoint->look_after_crash() : checkpoint->look();
   if (ending->terminated) {
     // If the node got the same signal, it is about to cancel this attempt, which then uses up no retry.
@@ -154,17 +182,14 @@ std::optional<std::string> supervise(const Launch& launch, Guardian& guardian, D
   return failure_text(launch, *ending);
 }
 
-std::vector<std::string> own_environment() {
-  std::vector<std::string> variables;
-  for (char** variable = environ; *variable; ++variable) variables.emplace_back(*variable);
-  return variables;
-}
-
 }  // namespace
 
 CommandRunner::CommandRunner(const Recipe& recipe, Workshop& workshop)
     : program_(Program::of(recipe)), cores_(recipe.cores), workshop_(workshop) {
-  for (const FileRef& input : recipe.inputs) {
+  std::vector<FileRef> ranked = recipe.inputs;
+  for (const FileRef& input : ranked) first_output_time_ = std::max(first_output_time_, input.time_order + 1);
+  rank_times(ranked);
+  for (const FileRef& input : ranked) {
     if (std::ranges::binary_search(program_.setup_inputs, input.name)) setup_inputs_.push_back(input);
     if (std::ranges::count(program_.templates, input.name) > 0) {
       templates_.push_back({input, workshop.read(input)});
@@ -172,6 +197,11 @@ CommandRunner::CommandRunner(const Recipe& recipe, Workshop& workshop)
       inputs_.push_back(input);
     }
   }
+  for (const Label& file : program_.files_in_place)
+    edit_watches_.push_back(&workshop.shared<EditWatch>(Digest::of_parts({"in place", file.key})));
+  if (program_.setup.empty()) return;
+  setup_key_ = Digest::of_parts({"setup", program_.setup, digest_of(setup_inputs_).hex()});
+  setup_ = &workshop.shared<NodeSetup>(setup_key_);
 }
 
 void CommandRunner::run(Range samples, Output& output, Attempt& attempt) {
@@ -183,7 +213,11 @@ void CommandRunner::run(Range samples, Output& output, Attempt& attempt) {
     try {
       workplace = pool.take(workshop_);
       run_and_collect(part, *workplace, output, attempt);
+    } catch (const InputLost&) {
+      pool.give_back(std::move(workplace));
+      throw;
     } catch (const SampleFailure&) {
+      if (setup_) setup_->doubt();
       pool.give_back(std::move(workplace));
       throw;
     } catch (const std::exception& error) {
@@ -201,6 +235,11 @@ void CommandRunner::run(Range samples, Output& output, Attempt& attempt) {
 }
 
 void CommandRunner::run_and_collect(Range samples, Workplace& workplace, Output& output, Attempt& attempt) {
+  if (program_.unit == Program::Unit::job && !program_.version_command.empty()) {
+    output.records.push_back(
+        {samples, Record::Kind::standard_output, ask_version(samples, workplace, attempt)});
+    return;
+  }
   Capture capture{samples, program_.log_limit_bytes};
   const std::optional<std::string> failure = run_process(samples, workplace, capture, attempt);
   capture.finish();
@@ -219,7 +258,7 @@ void CommandRunner::run_and_collect(Range samples, Workplace& workplace, Output&
   if (auto fault = capture.find_fault(program_.unit != Program::Unit::job && !program_.allows_missing_rows))
     throw failed(std::move(*fault));
   try {
-    for (OutputFile& file : workplace.scratch.collect(patterns, samples))
+    for (OutputFile& file : workplace.scratch.collect(patterns, samples, first_output_time_))
       output.files.push_back(std::move(file));
   } catch (const SampleFailure& missing) {
     throw failed(missing.cause + capture.last_words());
@@ -232,18 +271,8 @@ std::optional<std::string> CommandRunner::run_process(Range samples, Workplace& 
                                                       Attempt& attempt) {
   Scratch& scratch = workplace.scratch;
   const Placeholders placeholders = program_.placeholders(samples);
-  std::vector<Label> variables = program_.variables(placeholders, cores_);
-  variables.push_back({"PWD", scratch.folder()});
-  if (environment_.empty()) {
-    environment_ = node_environment(samples, attempt);
-    std::erase_if(environment_, [&](std::string_view inherited) {
-      return std::ranges::count(variables, inherited.substr(0, inherited.find('=')), &Label::key) > 0;
-    });
-    environment_.resize(environment_.size() + variables.size());
-  }
-  std::ranges::transform(variables, environment_.end() - std::ssize(variables),
-                         [](const Label& variable) { return variable.key + '=' + variable.value; });
-
+  refuse_other_version(samples, workplace, attempt);
+  set_environment(placeholders, scratch, samples, attempt);
   scratch.prepare(inputs_);
   for (const auto& [file, text] : templates_)
     scratch.write(file.name, fill(text, placeholders), file.executable);
@@ -255,47 +284,94 @@ std::optional<std::string> CommandRunner::run_process(Range samples, Workplace& 
   if (!program_.checkpoint.empty())
     checkpoint.emplace(fill(program_.checkpoint, placeholders), samples, scratch, attempt);
 
-  std::vector<std::string> arguments = program_.command;
-  for (std::string& argument : arguments) argument = fill(argument, placeholders);
-  const std::string stdin_path =
-      program_.stdin_file.empty() ? "/dev/null" : fill(program_.stdin_file, placeholders);
-  return supervise({arguments, environment_, scratch.folder().native(), stdin_path}, workplace.guardian,
-                   program_.time_limit, sink, attempt, checkpoint ? &*checkpoint : nullptr);
+  const std::vector<std::string> arguments = fill(program_.command, placeholders);
+  const std::string stdin_path = fill(program_.stdin_file, placeholders);
+  Launch launch = launch_of(arguments, scratch);
+  if (!stdin_path.empty()) launch.stdin_path = stdin_path;
+  return supervise(launch, workplace.guardian, program_.time_limit, sink, attempt,
+                   checkpoint ? &*checkpoint : nullptr);
 }
 
-std::vector<std::string> CommandRunner::node_environment(Range samples, Attempt& attempt) {
-  if (program_.setup.empty()) return own_environment();
-  const Digest key = Digest::of_parts({"setup", program_.setup, digest_of(setup_inputs_).hex()});
-  auto& result = workshop_.shared<SetupResult>(key);
-  const std::scoped_lock lock{result.mutex};
-  if (!result.environment) result.environment = run_setup("setup-" + key.hex(), samples, attempt);
-  return *result.environment;
+Launch CommandRunner::launch_of(std::span<const std::string> arguments, const Scratch& scratch) const {
+  return {.arguments = arguments,
+          .environment = environment_,
+          .folder = scratch.folder().native(),
+          .state = surroundings_->state ? &*surroundings_->state : nullptr};
 }
 
-// The folder stays, so that `setup` can build a program there and put it in the PATH.
-std::vector<std::string> CommandRunner::run_setup(const std::string& name, Range samples, Attempt& attempt) {
-  const std::string script = std::string{find_module_line} + R"(
-    troupe_line=$1 troupe_file=$2; set --
-    eval "$troupe_line" && env -0 >"$troupe_file")";
-  Workplace workplace{workshop_.scratch() / name, workshop_};
-  workplace.scratch.prepare(setup_inputs_);
-  const std::string saved = workplace.scratch.folder().native() + ".environment";
-  const char* shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
-  const std::vector<std::string> arguments{shell, "-c", script, "setup", program_.setup, saved};
-  const std::vector<std::string> inherited = own_environment();
-  Capture capture{samples, 0};
-  auto failure = supervise({arguments, inherited, workplace.scratch.folder().native()}, workplace.guardian,
-                           {}, capture, attempt, nullptr);
-  if (!failure && !fs::exists(saved)) failure = "it left the shell, by `exit` or `exec`";
-  if (failure)
-    throw SampleFailure{samples, fmt::format("`setup` failed: {}{}", *failure, capture.last_words())};
+void CommandRunner::set_environment(const Placeholders& placeholders, const Scratch& scratch, Range samples,
+                                    Attempt& attempt) {
+  std::vector<Label> variables = program_.process_variables(placeholders);
+  variables.push_back({"PWD", scratch.folder()});
+  const auto assignment = [](const Label& variable) { return variable.key + '=' + variable.value; };
+  auto current = setup_ ? run_setup(samples, attempt) : surroundings_;
+  if (!current || current != surroundings_) {
+    surroundings_ =
+        current ? std::move(current) : std::make_shared<const Surroundings>(Surroundings::of_node());
+    const std::vector<Label> threads = program_.thread_variables(cores_);
+    environment_ = surroundings_->environment;
+    std::erase_if(environment_, [&](std::string_view inherited) {
+      const std::string_view name = inherited.substr(0, inherited.find('='));
+      return std::ranges::count(variables, name, &Label::key) +
+                 std::ranges::count(threads, name, &Label::key) >
+             0;
+    });
+    std::ranges::transform(threads, std::back_inserter(environment_), assignment);
+    environment_.resize(environment_.size() + variables.size());
+  }
+  std::ranges::transform(variables, environment_.end() - std::ssize(variables), assignment);
+}
 
-  const std::string listed = read_file(saved);
-  fs::remove(saved);
-  std::vector<std::string> environment;
-  for (std::size_t at = 0; at < listed.size(); at += environment.back().size() + 1)
-    environment.emplace_back(&listed[at]);
-  return environment;
+std::shared_ptr<const Surroundings> CommandRunner::run_setup(Range samples, Attempt& attempt) {
+  const auto run = [&](const std::vector<std::string>& arguments, const fs::path& folder) {
+    Workplace workplace{folder, workshop_};
+    workplace.scratch.prepare(setup_inputs_);
+    const Surroundings own = Surroundings::of_node();
+    Capture capture{samples, 0};
+    const Launch launch{arguments, own.environment, workplace.scratch.folder().native()};
+    if (const auto failure = supervise(launch, workplace.guardian, {}, capture, attempt, nullptr))
+      throw SampleFailure{samples, fmt::format("`setup` failed: {}{}", *failure, capture.last_words())};
+  };
+  return setup_->surroundings(program_.setup, setup_key_, workshop_, std::cref(run));
+}
+
+std::string CommandRunner::ask_version(Range samples, Workplace& workplace, Attempt& attempt) {
+  auto& answer = workshop_.shared<VersionAnswer>(ProgramVersions::key_of(program_));
+  const std::scoped_lock lock{answer.mutex};
+  if (Clock::now() < answer.trusted_until) return answer.text;
+  set_environment(program_.placeholders(samples), workplace.scratch, samples, attempt);
+  workplace.scratch.prepare(inputs_);
+  const std::vector<std::string> arguments = fill(program_.version_command, program_.parameters);
+  const Clock::time_point start = Clock::now();
+  VersionSink sink;
+  const auto failure = supervise(launch_of(arguments, workplace.scratch), workplace.guardian,
+                                 program_.time_limit, sink, attempt, nullptr);
+  answer.text = sink.text();
+  if (sink.overflowed()) throw SampleFailure{samples, "`version` printed more than the limit of 64 KiB"};
+  if (failure || answer.text.empty()) {
+    throw SampleFailure{samples,
+                        fmt::format("`version` failed: {}\n{}", failure.value_or("it printed nothing"),
+                                    shortened(answer.text, 400))};
+  }
+  // The program may be replaced while the node runs. Asking again takes a hundredth of one slot's time.
+  answer.trusted_until = start + 100 * (Clock::now() - start);
+  return answer.text;
+}
+
+void CommandRunner::refuse_other_version(Range samples, Workplace& workplace, Attempt& attempt) {
+  constexpr std::string_view advice =
+      "Put the program back and use --retry-failed, or start again with --redo";
+  for (std::size_t i = 0; i < edit_watches_.size(); ++i) {
+    if (const std::string& path = program_.files_in_place[i].key; edit_watches_[i]->is_edited(path))
+      throw SampleFailure{samples, fmt::format("'{}' has changed while the campaign ran. {}", path, advice)};
+  }
+  if (!program_.version) return;
+  if (const std::string found = ask_version(samples, workplace, attempt); found != *program_.version) {
+    throw SampleFailure{samples,
+                        fmt::format("the program has changed, which would alter stored results: `version` "
+                                    "prints '{}', not '{}'. {}",
+                                    shortened(found, 200), shortened(*program_.version, 200), advice)};
+  }
 }
 
 std::unique_ptr<Runner> make_command_runner(const Recipe& recipe, Workshop& workshop) {

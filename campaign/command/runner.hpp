@@ -8,6 +8,8 @@
 #include "campaign/command/guardian.hpp"
 #include "campaign/command/program.hpp"
 #include "campaign/command/scratch.hpp"
+#include "campaign/command/setup.hpp"
+#include "campaign/command/versions.hpp"
 #include "campaign/work/runner.hpp"
 
 namespace troupe {
@@ -38,8 +40,12 @@ class CommandRunner final : public Runner {
   };
 
   void run_and_collect(Range samples, Workplace& workplace, Output& output, Attempt& attempt);
-  std::vector<std::string> node_environment(Range samples, Attempt& attempt);
-  std::vector<std::string> run_setup(const std::string& name, Range samples, Attempt& attempt);
+  std::shared_ptr<const Surroundings> run_setup(Range samples, Attempt& attempt);
+  void set_environment(const Placeholders& placeholders, const Scratch& scratch, Range samples,
+                       Attempt& attempt);
+  Launch launch_of(std::span<const std::string> arguments, const Scratch& scratch) const;
+  std::string ask_version(Range samples, Workplace& workplace, Attempt& attempt);
+  void refuse_other_version(Range samples, Workplace& workplace, Attempt& attempt);
 
   Program program_;
   std::uint32_t cores_;
@@ -47,6 +53,11 @@ class CommandRunner final : public Runner {
   std::vector<FileRef> inputs_;
   std::vector<FileRef> setup_inputs_;
   std::vector<Template> templates_;
+  std::uint64_t first_output_time_ = 0;   ///< A `time_order` after that of every input.
+  std::vector<EditWatch*> edit_watches_;  ///< One for each of the program's files in place.
+  Digest setup_key_;
+  NodeSetup* setup_ = nullptr;
+  std::shared_ptr<const Surroundings> surroundings_;
   /// The node's variables, then those of the last process.
   std::vector<std::string> environment_;
 };

@@ -27,7 +27,14 @@ namespace {
 namespace fs = std::filesystem;
 
 /// 1 January 2000. Any write then changes the time, even within one tick of the kernel's clock.
-constexpr timespec input_time{946'684'800, 0};
+constexpr std::time_t input_second = 946'684'800;
+
+/// A microsecond apart: enough for `make`, and hidden from the whole seconds that `tar` and `gzip` store.
+timespec input_time(std::uint64_t rank) {
+  constexpr std::uint64_t per_second = 1'000'000;
+  return {input_second + static_cast<std::time_t>(rank / per_second),
+          static_cast<long>(rank % per_second * 1000)};
+}
 
 Descriptor open_to_read(const fs::path& path) {
   return Descriptor{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
@@ -66,6 +73,15 @@ FileStamp FileStamp::at(const fs::path& path) {
   return lstat(path.c_str(), &status) == 0 ? of(status) : FileStamp{};
 }
 
+void rank_times(std::span<FileRef> files, std::uint64_t first) {
+  std::vector<std::uint64_t> times(files.size());
+  std::ranges::transform(files, times.begin(), &FileRef::time_order);
+  std::ranges::sort(times);
+  times.erase(std::ranges::unique(times).begin(), times.end());
+  for (FileRef& file : files)
+    file.time_order = first + (std::ranges::lower_bound(times, file.time_order) - times.begin());
+}
+
 Scratch::Scratch(const fs::path& folder, Workshop& workshop) : workshop_(workshop) {
   fs::create_directories(folder);
   folder_ = fs::canonical(folder);
@@ -101,16 +117,22 @@ void Scratch::prepare(std::span<const FileRef> inputs) {
   std::unordered_map<std::string, Staged> before = std::exchange(staged_, {});
   for (const FileRef& input : inputs) {
     const Staged& old = before[input.name];
-    const bool same = old.hash == input.hash && old.executable == input.executable;
-    staged_[input.name] = {input.hash, input.executable, same ? old.stamp : FileStamp{}, true};
+    const bool same =
+        old.hash == input.hash && old.executable == input.executable && old.time_order == input.time_order;
+    staged_[input.name] = {input.hash, input.executable, input.time_order, same ? old.stamp : FileStamp{},
+                           true};
   }
-  if (!sweep("")) fs::create_directories(folder_);
+  if (!sweep("")) {
+    workshop_.scratch();  // The node's private folder may be gone too.
+    fs::create_directories(folder_);
+  }
   for (const FileRef& input : inputs) {
     Staged& staged = staged_.at(input.name);
-    if (!staged.wanted) continue;
+    if (input.is_folder()) fs::create_directories(folder_ / input.name);
+    if (!staged.wanted || input.is_folder()) continue;
     copy_in(input);
     const fs::path copy = folder_ / input.name;
-    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, input_time}};
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, input_time(input.time_order)}};
     if (utimensat(AT_FDCWD, copy.c_str(), times.data(), 0) != 0) stamps_show_writes_ = false;
     staged.stamp = FileStamp::at(copy);
   }
@@ -134,8 +156,10 @@ bool Scratch::is_inside(const fs::path& path) const {
 std::vector<std::string> Scratch::match(const std::vector<std::string>& patterns, Range samples) const {
   std::vector<std::string> present;  // The walk follows no link, so it stays inside.
   for (const auto& entry : fs::recursive_directory_iterator{folder_}) {
-    if (entry.is_symlink() || !entry.is_directory())
-      present.push_back(entry.path().lexically_relative(folder_));
+    std::string name = entry.path().lexically_relative(folder_);
+    if (entry.is_symlink() || !entry.is_directory()) {
+      present.push_back(std::move(name));
+    }
   }
   std::set<std::string> names;
   for (const std::string& pattern : patterns) {
@@ -149,7 +173,8 @@ std::vector<std::string> Scratch::match(const std::vector<std::string>& patterns
       if (is_untouched_input(name, FileStamp::at(folder_ / name))) continue;
       if (pattern == "**" && name.find("__pycache__/") != std::string::npos) continue;
       names.insert(name);
-      matched = true;
+      // An empty folder comes along with what a glob matches, but cannot stand in for it.
+      matched = matched || !name.ends_with('/') || name.starts_with(pattern + '/');
     }
     if (!matched && pattern != "**")
       throw SampleFailure{samples, fmt::format("it did not write the output '{}'", pattern)};
@@ -158,11 +183,16 @@ std::vector<std::string> Scratch::match(const std::vector<std::string>& patterns
 }
 
 FileRef Scratch::keep_copy(const std::string& name, const fs::path& source) {
-  copy_file(open_to_read(source), spare_, access(source.c_str(), X_OK) == 0);
+  if (name.ends_with('/')) {
+    write_file(spare_, "");
+  } else {
+    copy_file(open_to_read(source), spare_, access(source.c_str(), X_OK) == 0);
+  }
   return workshop_.keep(name, spare_);
 }
 
-std::vector<OutputFile> Scratch::collect(const std::vector<std::string>& patterns, Range samples) {
+std::vector<OutputFile> Scratch::collect(const std::vector<std::string>& patterns, Range samples,
+                                         std::uint64_t first_time_order) {
   if (patterns.empty()) return {};
   const std::vector<std::string> names = match(patterns, samples);
   if (names.size() > max_output_files) {
@@ -174,22 +204,28 @@ std::vector<OutputFile> Scratch::collect(const std::vector<std::string>& pattern
       throw SampleFailure{samples,
                           fmt::format("the output '{}' is a link to no file in its working folder", name)};
     }
-    if (!fs::is_regular_file(folder_ / name)) {
+    if (!name.ends_with('/') && !fs::is_regular_file(folder_ / name)) {
       throw SampleFailure{samples, fmt::format("the output '{}' is not a plain file", name)};
     }
   }
   // A linked file is copied, as moving it would leave it shared, and first, while its target is still here.
-  std::vector<OutputFile> files(names.size());
+  std::vector<FileRef> files(names.size());
   for (const bool copying : {true, false}) {
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (!files[i].range.empty()) continue;
+      if (!files[i].name.empty()) continue;
       const fs::path path = folder_ / names[i];
       const FileStamp stamp = FileStamp::at(path);
       if (copying && S_ISREG(stamp.mode) && stamp.links == 1) continue;
-      files[i] = {samples, copying ? keep_copy(names[i], path) : workshop_.keep(names[i], path)};
+      const FileStamp target = S_ISLNK(stamp.mode) ? FileStamp::at(fs::canonical(path)) : stamp;
+      files[i] = copying ? keep_copy(names[i], path) : workshop_.keep(names[i], path);
+      files[i].time_order = std::max<std::int64_t>(target.modified_ns, 0);
     }
   }
-  return files;
+  rank_times(files, first_time_order);
+  std::vector<OutputFile> written;
+  written.reserve(files.size());
+  for (FileRef& file : files) written.push_back({samples, std::move(file)});
+  return written;
 }
 
 std::optional<FileRef> Scratch::snapshot(const std::string& name, FileStamp& seen) {

@@ -32,6 +32,9 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 
+/// Renumbers `time_order` from `first` up, without gaps. Equal ones stay equal.
+void rank_times(std::span<FileRef> files, std::uint64_t first = 0);
+
 /// The folder where one slot's programs work, one after the other.
 ///
 /// Inputs are copies, as no permission keeps root from writing through a link. A copy that a program left
@@ -43,7 +46,7 @@ class Scratch {
 
   const std::filesystem::path& folder() const { return folder_; }
 
-  /// Leaves the folder holding exactly `inputs`, as they were shipped.
+  /// Leaves the folder holding exactly `inputs`, as they were shipped. Their times must be ranked.
   void prepare(std::span<const FileRef> inputs);
   /// These add a file that is not reused.
   void write(const std::string& name, std::string_view bytes, bool executable);
@@ -51,7 +54,9 @@ class Scratch {
 
   /// Hands the files that `patterns` name to the workshop, sorted by name. Throws SampleFailure, having kept
   /// none, if one is missing or lies outside. The pattern "**" names whatever is new, and may match nothing.
-  std::vector<OutputFile> collect(const std::vector<std::string>& patterns, Range samples);
+  /// Their `time_order` starts at `first_time_order`.
+  std::vector<OutputFile> collect(const std::vector<std::string>& patterns, Range samples,
+                                  std::uint64_t first_time_order = 0);
 
   /// A copy of a checkpoint in the workshop's keeping, unless it is still as `seen` or is being written.
   std::optional<FileRef> snapshot(const std::string& name, FileStamp& seen);
@@ -60,6 +65,7 @@ class Scratch {
   struct Staged {
     Digest hash;
     bool executable = false;
+    std::uint64_t time_order = 0;
     FileStamp stamp;
     bool wanted = false;
   };

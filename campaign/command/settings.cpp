@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 
+#include "campaign/command/checks.hpp"
 #include "campaign/command/seeds.hpp"
 #include "campaign/store/output_files.hpp"
 #include "sim/base/text.hpp"
@@ -15,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 5> own_placeholders{"sample", "seed", "first", "count", "chunk"};
 constexpr std::uint64_t max_template_bytes = std::uint64_t{16} << 20;
 constexpr std::uint64_t max_log_bytes = std::uint64_t{8} << 20;
 constexpr const char* stdin_name = ".stdin";
@@ -60,19 +59,6 @@ std::string inner_name(std::string name, const Placeholders& parameters, const P
                                         filled));
   }
   return name;
-}
-
-void warn_of_near_misses(const Value& text, const Placeholders& parameters, Inputs& inputs) {
-  std::vector<std::string_view> known{own_placeholders.begin(), own_placeholders.end()};
-  for (const Label& parameter : parameters) known.emplace_back(parameter.key);
-  const std::string written = text.display();
-  for (const std::string_view name : placeholders_in(written)) {
-    if (name.size() < 3 || std::ranges::count(known, name, lower_case) > 0) continue;
-    if (const auto near = nearest_name(name, known)) {
-      inputs.warn(fmt::format("{}: {{{}}} is no placeholder, and stays as typed; did you mean {{{}}}?",
-                              text.place.text(), name, *near));
-    }
-  }
 }
 
 /// Ships the file at a relative path, unless it is an input already. Returns its name in the working folder.
@@ -122,11 +108,16 @@ void read_stdin(const Value& value, Inputs& inputs, ProgramPlan& plan) {
   const std::string& text = value.text("stdin");
   if (text.find('\n') != std::string::npos) {
     warn_of_near_misses(value, program.parameters, inputs);
+    for (const InterpreterCall& call : find_interpreters(fill(program.command, program.parameters))) {
+      if (call.runs_stdin)
+        refuse_values_as_code(placeholders_in_code(text), call.is_shell, value.place, plan, inputs);
+    }
     plan.inputs.replace(inputs.keep(stdin_name, text));
     program.templates.emplace_back(stdin_name);
     program.stdin_file = stdin_name;
   } else if (text.starts_with('/') || differs_by_process(text)) {
     program.stdin_file = word_of(value, "stdin");
+    warn_of_near_misses(value, program.parameters, inputs);
   } else {
     try {
       program.stdin_file = ship(fill(text, program.parameters), value.place, inputs, plan.inputs);
@@ -148,22 +139,23 @@ void read_environment(const Value& table, Inputs& inputs, Program& program) {
   }
 }
 
-/// Only a warning, since the name may be of a file that the program writes, or no file's at all.
-void warn_of_unshipped_files(const Value& command, Inputs& inputs, const ProgramPlan& plan) {
-  const Program& program = plan.program;
-  for (const std::string& argument : program.command) {
-    std::istringstream words{
-        fill(argument, program.parameters)};  // A shell line names its files among other words.
-    for (std::string word; words >> word;) {
-      const std::string name = fs::path{word}.lexically_normal();
-      if (!is_contained_name(name) || plan.inputs.find(name) ||
-          std::ranges::count(program.outputs, name) > 0 || name == program.checkpoint || !inputs.exists(name))
-        continue;
-      inputs.warn(fmt::format(
-          "{}: the command names '{}', but runs in a folder that holds only its inputs; add it to 'inputs'",
-          command.place.text(), word));
-    }
-  }
+/// Ships the script in ["python3", "model.py"], as `read_command` does a program.
+void ship_script(const Place& place, Inputs& inputs, ProgramPlan& plan) {
+  const std::vector<InterpreterCall> calls =
+      find_interpreters(fill(plan.program.command, plan.program.parameters));
+  if (calls.empty() || calls[0].position != 0) return;
+  const std::string name = fs::path{calls[0].script}.lexically_normal();
+  if (is_contained_name(name) && !plan.inputs.find(name) && inputs.exists(name))
+    ship(name, place, inputs, plan.inputs);
+}
+
+void read_checkpoint(const Value& value, Inputs& inputs, ProgramPlan& plan) {
+  Program& program = plan.program;
+  const std::string typed = word_of(value, "checkpoint");
+  program.checkpoint = inner_name(typed, program.parameters, value.place);
+  if (typed.ends_with('/') && !inputs.is_resumed())
+    throw InputError(value.place, checkpoint_is_folder(typed));
+  warn_of_near_misses(value, program.parameters, inputs);
 }
 
 Value::List items_of(Fields& settings, std::string_view key) {
@@ -187,6 +179,7 @@ std::string plain_text(std::string_view saved, std::string_view file) {
 
 void InputSet::add(const FileRef& file, const Place& place) {
   const auto held = files_.try_emplace(file.name, file).first;
+  if (file.is_folder() && !files_.contains(file.path())) return;
   const auto below = files_.lower_bound(file.name + '/');
   bool clashes =
       held->second.hash != file.hash || (below != files_.end() && below->first.starts_with(file.name + '/'));
@@ -269,13 +262,34 @@ const ProgramReader::Template& ProgramReader::keep_template(const FileRef& sourc
                                         max_template_bytes >> 20));
   }
   std::string text = plain_text(inputs.read(source), source.name);
-  const bool counts = has_count(text);
-  return templates_[source.hash] = {inputs.keep("", std::move(text)), counts};
+  Template read{{}, has_count(text), is_shell_script(text), placeholders_in_code(text)};
+  read.file = inputs.keep("", std::move(text));
+  return templates_[source.hash] = std::move(read);
+}
+
+void ProgramReader::check_templates(Inputs& inputs, const ProgramPlan& plan) {
+  const Program& program = plan.program;
+  std::set<fs::path> run_by_shell;
+  for (const InterpreterCall& call : find_interpreters(fill(program.command, program.parameters))) {
+    if (call.is_shell)
+      run_by_shell.insert(fs::path{call.runs_stdin ? program.stdin_file : call.script}.lexically_normal());
+  }
+  std::string keys;
+  for (const Label& parameter : program.parameters) keys += parameter.key + '\n';
+  for (const auto& [name, kept] : cell_templates_) {
+    if (kept->is_shell_script || name.ends_with(".sh") || run_by_shell.contains(name))
+      refuse_values_as_code(kept->placeholders, true, Place::in(name), plan, inputs);
+    if (!spell_checked_.insert(Digest::of_parts({kept->file.hash.hex(), keys})).second) continue;
+    std::vector<std::string> names(kept->placeholders.size());
+    std::ranges::transform(kept->placeholders, names.begin(), &PlaceholderInCode::name);
+    warn_of_near_misses(names, Place::in(name), program.parameters, inputs);
+  }
 }
 
 bool ProgramReader::read_templates(Fields& settings, Inputs& inputs, ProgramPlan& plan) {
   const Placeholders& parameters = plan.program.parameters;
   bool counts = false;
+  cell_templates_.clear();
   for (const Value& item : items_of(settings, "templates")) {
     std::vector<FileRef> sources;
     if (item.is<Value::Table>()) {
@@ -287,7 +301,12 @@ bool ProgramReader::read_templates(Fields& settings, Inputs& inputs, ProgramPlan
       sources = inputs.files(fill(item.text("templates"), parameters), item.place);
     }
     for (const FileRef& source : sources) {
+      if (source.is_folder()) {
+        plan.inputs.replace(source);
+        continue;
+      }
       const Template& kept = keep_template(source, inputs, item.place);
+      cell_templates_[source.name] = &kept;
       plan.inputs.replace({source.name, kept.file.hash, kept.file.size_bytes, source.executable});
       plan.program.templates.push_back(source.name);
       counts = counts || kept.has_count;
@@ -316,11 +335,30 @@ void ProgramReader::read_inputs(Fields& settings, Inputs& inputs, ProgramPlan& p
   program.setup = settings.text("setup", program.setup);
 }
 
+void ProgramReader::read_version(Fields& settings, const std::vector<std::string>& swept_keys, Inputs& inputs,
+                                 ProgramPlan& plan) {
+  if (std::ranges::count(swept_keys, "version", lower_case) > 0) return;
+  const Value* listed = settings.find("version");
+  if (!listed) return;
+  if (!listed->is<Value::List>() || listed->list().empty()) {
+    throw InputError(
+        listed->place,
+        R"('version' is a command that prints the program's version, such as ["model", "--version"])");
+  }
+  for (const Value& argument : listed->list())
+    plan.program.version_command.push_back(word_of(argument, "version"));
+  refuse_values_as_code(plan.program.version_command, listed->place, plan, inputs);
+}
+
 bool ProgramReader::read_program(Fields& settings, Inputs& inputs, ProgramPlan& plan) {
   Program& program = plan.program;
+  for (const Value& name : items_of(settings, "paste_as_code"))
+    plan.pasted_as_code.push_back(name.text("paste_as_code"));
   read_inputs(settings, inputs, plan);
   bool counts = read_templates(settings, inputs, plan);
-  read_command(settings.require("command"), inputs, plan);
+  const Value& command = settings.require("command");
+  read_command(command, inputs, plan);
+  ship_script(command.place, inputs, plan);
   if (const Value* value = settings.find("stdin")) {
     read_stdin(*value, inputs, plan);
     counts = counts || has_count(value->text());
@@ -332,18 +370,20 @@ bool ProgramReader::read_program(Fields& settings, Inputs& inputs, ProgramPlan& 
   }
   for (const Value& pattern : items_of(settings, "outputs")) {
     program.outputs.push_back(inner_name(word_of(pattern, "outputs"), program.parameters, pattern.place));
+    warn_of_near_misses(pattern, program.parameters, inputs);
   }
-  if (const Value* name = settings.find("checkpoint")) {
-    program.checkpoint = inner_name(word_of(*name, "checkpoint"), program.parameters, name->place);
-  }
+  if (const Value* name = settings.find("checkpoint")) read_checkpoint(*name, inputs, plan);
 
-  warn_of_unshipped_files(settings.require("command"), inputs, plan);
+  check_templates(inputs, plan);
+  refuse_values_as_code(program.command, command.place, plan, inputs);
+  refuse_unshipped_files(command.place, plan, inputs);
 
   settings.record("command", Value::List(program.command.begin(), program.command.end()));
   for (const auto& [key, names] : {std::pair{"outputs", program.outputs}, {"templates", program.templates}}) {
     if (!names.empty()) settings.record(key, Value::List(names.begin(), names.end()));
   }
-  if (const std::vector<FileRef> files = plan.inputs.sorted(); !files.empty())
+  if (const std::vector<FileRef> files = plan.inputs.sorted();
+      !std::ranges::all_of(files, &FileRef::is_folder))
     settings.record("inputs", digest_of(files).hex());
   return counts || std::ranges::any_of(program.command, has_count) ||
          std::ranges::any_of(program.environment, has_count, &Label::value);

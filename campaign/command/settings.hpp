@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "campaign/command/interpreters.hpp"
 #include "campaign/command/program.hpp"
 #include "campaign/work/workload.hpp"
 
@@ -34,6 +36,7 @@ struct ProgramPlan {
   std::uint64_t memory_bytes = 0;
   std::uint32_t retries = 0;
   bool replicate = true;
+  std::vector<std::string> pasted_as_code;  ///< Parameters whose values the user means as code.
 
   /// A job of one sample, still without its id and cell.
   Job job() const;
@@ -50,6 +53,10 @@ class ProgramReader {
   /// `plan` holds, whose parameters must be set. Returns whether the program is told its `{count}`.
   bool read_program(Fields& settings, Inputs& inputs, ProgramPlan& plan);
 
+  /// `version`, unless that is a swept parameter.
+  static void read_version(Fields& settings, const std::vector<std::string>& swept_keys, Inputs& inputs,
+                           ProgramPlan& plan);
+
   /// `params`, and the swept keys.
   static Placeholders read_parameters(Fields& settings, const std::vector<std::string>& swept_keys);
 
@@ -57,12 +64,17 @@ class ProgramReader {
   struct Template {
     FileRef file;
     bool has_count = false;
+    bool is_shell_script = false;
+    std::vector<PlaceholderInCode> placeholders;
   };
 
+  void check_templates(Inputs& inputs, const ProgramPlan& plan);
   bool read_templates(Fields& settings, Inputs& inputs, ProgramPlan& plan);
   const Template& keep_template(const FileRef& source, Inputs& inputs, const Place& place);
 
-  std::unordered_map<Digest, Template> templates_;
+  std::unordered_map<Digest, Template> templates_;         ///< By the hash of the user's file.
+  std::map<std::string, const Template*> cell_templates_;  ///< Of the program being read, by name.
+  std::set<Digest> spell_checked_;
 };
 
 }  // namespace troupe

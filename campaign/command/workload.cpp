@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <random>
 
 #include "campaign/command/seeds.hpp"
 #include "campaign/command/settings.hpp"
+#include "campaign/command/versions.hpp"
 #include "campaign/store/output_files.hpp"
 #include "campaign/work/row_coverage.hpp"
 #include "sim/base/text.hpp"
@@ -46,7 +48,7 @@ class Manifest {
     for (const OutputFile& written : output.files) {
       FileRef file = written.file;
       file.name = fmt::format("chunks/{}/{}", range_folder_name(written.range), file.name);
-      append_item(entry_of(written.range).files, to_json(file.name));
+      if (!file.is_folder()) append_item(entry_of(written.range).files, to_json(file.name));
       files.replace(file);
     }
     for (const auto& [first, entry] : entries) {
@@ -124,6 +126,22 @@ std::uint64_t read_samples(Fields& settings, const Program& program) {
                               count_text(processes), reduces ? " with 'reduce'" : "", count_text(most)));
 }
 
+/// Has a node run the `version` command of a cell's program.
+Job version_job(const Job& samples) {
+  ProgramPlan plan{.program = Program::of(*samples.recipe), .retries = samples.retries};
+  plan.program.unit = Program::Unit::job;
+  plan.program.command = plan.program.version_command;
+  for (const FileRef& input : samples.recipe->inputs) plan.inputs.replace(input);
+  Job job = plan.job();
+  // An answer binds only once samples have been stored with it, so no later run may find this job done.
+  std::random_device random;
+  job.id = job.cost_key =
+      Digest::of_parts({samples.id.hex(), fmt::format("version {} {}", random(), random())});
+  job.cell = samples.cell;
+  job.role = Role::helper;
+  return job;
+}
+
 class CommandWorkload final : public Workload {
  public:
   void set_swept_keys(const std::vector<std::string>& keys) override { swept_keys_ = keys; }
@@ -137,6 +155,11 @@ class CommandWorkload final : public Workload {
     plan.program.allows_missing_rows = settings.flag("allow_missing_rows", false);
     settings.omit({"allow_missing_rows"});
     expects_rows_.push_back(!plan.program.allows_missing_rows);
+    ProgramReader::read_version(settings, swept_keys_, inputs, plan);
+    versions_.describe(plan.program);
+    if (!plan.program.version_command.empty())
+      cells_by_version_[ProgramVersions::key_of(plan.program)].push_back(
+          static_cast<std::uint32_t>(jobs_.size()));
     Job& job = jobs_.emplace_back(plan.job());
     job.cell = static_cast<std::uint32_t>(jobs_.size() - 1);
     job.samples = read_samples(settings, plan.program);
@@ -157,17 +180,44 @@ class CommandWorkload final : public Workload {
     return most;
   }
 
+  std::optional<std::string> go_on_from(const Recipe& stored, std::optional<std::uint32_t> cell) override {
+    if (!cell) return std::nullopt;
+    const Program program = Program::of(stored);
+    if (program.unit == Program::Unit::job) {
+      // A `reduce` that was stored without these hashes keeps its id.
+      const auto reduce = reductions_.find(*cell);
+      if (reduce != reductions_.end() && program.files_in_place.empty() &&
+          program.command == reduce->second.program.command)
+        reduce->second.program.files_in_place.clear();
+      return std::nullopt;
+    }
+    if (const std::uint32_t cores = jobs_[*cell].recipe->cores; cores != stored.cores)
+      return fmt::format("'cores' has changed from {} to {}, which would alter stored results", stored.cores,
+                         cores);
+    auto change = versions_.go_on_from(program);
+    if (change && !program.version)
+      *change += " (with a 'version' command, only what that prints is compared)";
+    return change;
+  }
+
   void start(const std::vector<Cell>& cells, Board& board) override {
     cells_ = &cells;
     finished_ = {};
-    for (Job& job : jobs_) {
-      job.id = job.cost_key = cells[job.cell].id;
-      board.release(job);
+    std::vector<bool> has_version(jobs_.size());
+    for (Job& job : jobs_) job.id = job.cost_key = cells[job.cell].id;
+    for (const auto& [key, members] : cells_by_version_) {
+      for (const std::uint32_t cell : members) has_version[cell] = true;
+      versions_.answer_for(key) ? release_with_version(key, board)
+                                : board.release(version_job(jobs_[members[0]]));
+    }
+    for (const Job& job : jobs_) {
+      if (!has_version[job.cell]) board.release(job);
     }
   }
 
   // A total over some of the chunks would pass for the whole, so a cell with failures is not reduced.
   void on_finished(const Job& job, std::uint64_t failed, Board& board) override {
+    if (job.role == Role::helper && job.output_folder.empty() && failed == 0) on_version_told(job, board);
     if (job.role != Role::result) return;
     RowCoverage coverage;
     if (expects_rows_[job.cell])
@@ -196,6 +246,26 @@ class CommandWorkload final : public Workload {
     std::uint64_t samples_without_row = 0;
     std::vector<Job> in_doubt;  ///< They lack rows, and are reduced only if no cell turns out to have any.
   };
+
+  void on_version_told(const Job& job, Board& board) {
+    const Digest key = ProgramVersions::key_of(Program::of(*job.recipe));
+    board.read(job, {0, 1}, [&](Range, const Output& output) {
+      for (const Record& record : output.records) versions_.set_answer(key, record.text);
+    });
+    release_with_version(key, board);
+  }
+
+  void release_with_version(const Digest& key, Board& board) {
+    for (const std::uint32_t cell : cells_by_version_.at(key)) {
+      Job job = jobs_[cell];
+      Recipe recipe = *job.recipe;
+      Program program = Program::of(recipe);
+      program.version = versions_.answer_for(key);
+      recipe.settings = program.json();
+      job.recipe = std::make_shared<const Recipe>(std::move(recipe));
+      board.release(std::move(job));
+    }
+  }
 
   void release_reduce(const Job& job, Board& board) {
     ProgramPlan plan = reductions_.at(job.cell);
@@ -227,11 +297,13 @@ class CommandWorkload final : public Workload {
                                  .setup_inputs = samples.program.setup_inputs,
                                  .environment = samples.program.environment},
                      .inputs = samples.inputs,
-                     .replicate = samples.replicate};
+                     .replicate = samples.replicate,
+                     .pasted_as_code = samples.pasted_as_code};
     plan.program.parameters.insert(plan.program.parameters.begin(), {"manifest", manifest_name});
     ProgramReader::read_limits(settings, plan);
     reader_.read_program(settings, inputs, plan);
     settings.finish();
+    versions_.describe(plan.program);
     if (plan.program.outputs.empty()) plan.program.outputs = {"**"};
     if (plan.inputs.find(manifest_name) || plan.inputs.find("chunks")) {
       throw InputError(
@@ -243,6 +315,8 @@ class CommandWorkload final : public Workload {
 
   std::vector<std::string> swept_keys_;
   ProgramReader reader_;
+  ProgramVersions versions_;
+  std::map<Digest, std::vector<std::uint32_t>> cells_by_version_;  ///< By `ProgramVersions::key_of`.
   std::vector<Job> jobs_;
   std::vector<bool> expects_rows_;  ///< By cell.
   Finished finished_;

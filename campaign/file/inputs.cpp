@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "campaign/command/scratch.hpp"
 #include "campaign/store/output_files.hpp"
 #include "campaign/work/file_hash.hpp"
 #include "sim/base/text.hpp"
@@ -33,6 +34,8 @@ std::vector<fs::path> matches_of(const fs::path& base, const std::string& patter
   return paths;
 }
 
+FileRef empty_folder(const fs::path& name) { return {name.native() + '/', Digest::of("")}; }
+
 bool holds(const fs::path& path, const Digest& hash) {
   const auto file = hash_file(path, "");
   return file && file->hash == hash;
@@ -44,6 +47,7 @@ CampaignInputs::CampaignInputs(const RunFolder& folder, const std::vector<InputG
   for (const auto& [pattern, files] : groups) {
     groups_[pattern] = files;
     for (const FileRef& file : files) {
+      if (file.is_folder()) continue;
       const fs::path copy = folder.input(file.hash);
       if (!sources_.emplace(file.hash, copy).second || holds(copy, file.hash)) continue;
       throw Error(
@@ -55,8 +59,11 @@ CampaignInputs::CampaignInputs(const RunFolder& folder, const std::vector<InputG
 }
 
 FileRef CampaignInputs::describe(const fs::path& path, std::string name, const Place& place) {
-  const auto file = hash_file(path, std::move(name));
-  if (!file) throw InputError(place, fmt::format("cannot read '{}': {}", path.native(), errno_text()));
+  auto file = hash_file(path, std::move(name));
+  struct stat status{};
+  if (!file || stat(path.c_str(), &status) != 0)
+    throw InputError(place, fmt::format("cannot read '{}': {}", path.native(), errno_text()));
+  file->time_order = std::max<std::int64_t>(FileStamp::of(status).modified_ns, 0);
   sources_.emplace(file->hash, path);
   return *file;
 }
@@ -78,17 +85,20 @@ void CampaignInputs::add_match(const fs::path& match, std::vector<FileRef>& foun
     return;
   }
   try {
+    if (fs::is_empty(match) && !name.empty()) found.push_back(empty_folder(name));
     for (fs::recursive_directory_iterator entry{match, fs::directory_options::follow_directory_symlink}, end;
          entry != end; ++entry) {
       // A run folder among the inputs would change them with every run, and holds the ticket.
       if (entry->is_directory() && fs::exists(RunFolder{entry->path()}.database()))
         entry.disable_recursion_pending();
-      if (!entry->is_regular_file()) continue;
+      const bool is_empty_folder = entry->is_directory() && fs::is_empty(entry->path());
+      if (!entry->is_regular_file() && !is_empty_folder) continue;
       if (found.size() == max_files_per_pattern) {
         throw InputError(place, fmt::format("'{}' holds more than the limit of {} files", match.native(),
                                             count_text(max_files_per_pattern)));
       }
-      found.push_back(describe(entry->path(), name / entry->path().lexically_relative(match), place));
+      const fs::path inner = name / entry->path().lexically_relative(match);
+      found.push_back(is_empty_folder ? empty_folder(inner) : describe(entry->path(), inner, place));
     }
   } catch (const fs::filesystem_error& error) {
     throw InputError(place, fmt::format("cannot read '{}': {}", match.native(), error.code().message()));
@@ -118,8 +128,9 @@ FileRef CampaignInputs::file(const std::string& path, const Place& place) {
   if (base_ && !groups_.contains(path) && fs::is_directory(*base_ / path)) {
     throw InputError(place, fmt::format("'{}' is a folder, but one file is needed here", path));
   }
-  const std::vector<FileRef>& found = find(path, place);
-  if (found.size() > 1) {
+  std::vector<FileRef> found = find(path, place);
+  std::erase_if(found, [](const FileRef& each) { return each.is_folder(); });
+  if (found.size() != 1) {
     throw InputError(place, fmt::format("'{}' matches {} files, but one is needed here", path, found.size()));
   }
   FileRef file = found.front();
@@ -133,7 +144,7 @@ std::vector<FileRef> CampaignInputs::files(const std::string& pattern, const Pla
 
 bool CampaignInputs::exists(const std::string& path) const {
   std::error_code unreadable;
-  return base_ && fs::is_regular_file(*base_ / path, unreadable);
+  return base_ ? fs::is_regular_file(*base_ / path, unreadable) : groups_.contains(path);
 }
 
 FileRef CampaignInputs::keep(std::string name, std::string bytes) {
@@ -143,6 +154,7 @@ FileRef CampaignInputs::keep(std::string name, std::string bytes) {
 }
 
 std::string CampaignInputs::read(const FileRef& file) {
+  if (file.is_folder()) return {};
   if (const auto kept = kept_.find(file.hash); kept != kept_.end()) return *kept->second;
   return read_file(source(file.hash));
 }

@@ -25,6 +25,7 @@ class CampaignInputs : public Inputs {
   FileRef file(const std::string& path, const Place& place) override;
   std::vector<FileRef> files(const std::string& pattern, const Place& place) override;
   bool exists(const std::string& path) const override;
+  bool is_resumed() const override { return !base_; }
   FileRef keep(std::string name, std::string bytes) override;
   std::string read(const FileRef& file) override;
   void warn(const std::string& message) override;

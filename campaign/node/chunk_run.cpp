@@ -97,6 +97,11 @@ class ChunkAttempt : public Attempt {
     } catch (const RoundAbandoned&) {
       report(true, std::nullopt);
       return true;
+    } catch (const InputLost&) {
+      keep_only(order_.shape == Shape::divisible ? finished_.end : finished_.first);
+      never_started_ = finished_.empty();
+      report(true, std::nullopt);
+      return false;
     } catch (const SampleFailure& failure) {
       failed = {failure.range, failure.cause, failure.files};
     } catch (const std::bad_alloc&) {
@@ -183,6 +188,7 @@ class ChunkAttempt : public Attempt {
     result.output = std::make_shared<const Output>(std::exchange(output_, {}));
     result.startup = std::exchange(startup_, {});
     result.busy = std::max(clock_.now() - reported_at_, 1us);
+    if (never_started_) result.startup = result.busy = {};
     if (!last) output_.packed.reserve(packed_bytes_ + packed_bytes_ / 8);
     finished_.first = finished_.end;
     reported_at_ = clock_.now();
@@ -198,6 +204,7 @@ class ChunkAttempt : public Attempt {
   Output output_;
   std::size_t packed_bytes_ = 0;
   std::size_t row_bytes_ = 0;
+  bool never_started_ = false;  ///< Then even work with side effects may run elsewhere.
   Duration startup_{};
   Stopwatch clock_;
   Duration reported_at_{};

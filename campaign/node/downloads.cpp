@@ -25,6 +25,13 @@ bool Downloads::want(const FileRef& file, Duration now) {
   return false;
 }
 
+void Downloads::forget_if_lost(const FileRef& file) {
+  const auto cached = cached_.find(file.hash);
+  if (cached == cached_.end() || io_.has(file)) return;
+  evictable_bytes_ -= cached->second.size_bytes;
+  cached_.erase(cached);
+}
+
 void Downloads::pump(Channel& channel, Duration now) {
   while (!to_request_.empty() && fetches_out_ < max_fetches_out) {
     const auto found = under_way_.find(to_request_.front());

@@ -26,6 +26,8 @@ class Downloads {
 
   /// Whether the node has the file. If not, it will fetch it.
   bool want(const FileRef& file, Duration now);
+  /// Has the next `want` fetch the file again if it is no longer in the cache.
+  void forget_if_lost(const FileRef& file);
   std::optional<Trouble> on_piece(const Piece& piece, Duration now);
   void pump(Channel& channel, Duration now);
   /// Forgets the files that are under way, when a session ends.

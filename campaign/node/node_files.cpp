@@ -80,20 +80,43 @@ const fs::path& NodeFiles::root() {
     if (!root_lock_ && errno != ENOENT) fail(name, "open the node's folder");
     flock(root_lock_.get(), LOCK_EX);
   } while (!fs::exists(name));
-  for (const char* part : {"/cache", "/kept", "/scratch"}) fs::create_directory(name + part);
   return root_ = name;
 }
 
-fs::path NodeFiles::path(const FileRef& input) {
+const fs::path& NodeFiles::whole_root() {
+  const fs::path& folder = root();
+  const std::scoped_lock lock{root_mutex_};
+  std::error_code told_below;
+  fs::create_directories(work_folder_, told_below);
+  if (mkdir(folder.c_str(), 0700) == 0) {
+    root_lock_ = open_folder(folder);
+    flock(root_lock_.get(), LOCK_EX);
+  }
+  // While it was gone, another user may have taken its name.
+  struct stat status{};
+  if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+    throw Error(Place::in(folder.native()), "the node's folder was deleted, and cannot be made again");
+  for (const char* part : {"cache", "kept", "scratch"}) fs::create_directory(folder / part);
+  return folder;
+}
+
+std::optional<fs::path> NodeFiles::find(const FileRef& input) {
   if (run_inputs_ && fs::exists(*run_inputs_ / input.hash.hex())) return *run_inputs_ / input.hash.hex();
-  return cached(input.hash);
+  if (fs::path copy = cached(input.hash); fs::exists(copy)) return copy;
+  return std::nullopt;
+}
+
+fs::path NodeFiles::path(const FileRef& input) {
+  if (auto found = find(input)) return std::move(*found);
+  throw InputLost("the node's copy of '" + input.name + "' was deleted");
 }
 
 std::string NodeFiles::read(const FileRef& input) { return read_file(path(input)); }
 
-bool NodeFiles::has(const FileRef& file) { return fs::exists(path(file)); }
+bool NodeFiles::has(const FileRef& file) { return find(file).has_value(); }
 
 void NodeFiles::add_piece(const FileRef& file, std::uint64_t offset, std::string_view bytes) {
+  if (offset == 0) whole_root();
   if (file.size_bytes == 0) return write_file(cached(file.hash), "", 0555);
   const fs::path part = root() / "cache" / "part";
   if (offset == 0) {
@@ -106,7 +129,7 @@ void NodeFiles::add_piece(const FileRef& file, std::uint64_t offset, std::string
   if (offset + bytes.size() < file.size_bytes) return;
   download_ = {};
   if (download_hash_->digest() != file.hash) throw changed_copy(file);
-  fs::rename(part, cached(file.hash));
+  if (rename(part.c_str(), cached(file.hash).c_str()) != 0) fail(part, "write in the node's cache");
 }
 
 void NodeFiles::evict(const Digest& hash) { unlink(cached(hash).c_str()); }
@@ -116,7 +139,10 @@ FileRef NodeFiles::keep(std::string name, const fs::path& file) {
   if (!described) fail(file, "read the file");
   const fs::path target = kept(described->hash);
   const std::scoped_lock lock{mutex_};
-  fs::rename(file, target);
+  if (rename(file.c_str(), target.c_str()) != 0) {
+    whole_root();
+    fs::rename(file, target);
+  }
   ++kept_uses_[described->hash];
   return *described;
 }

@@ -25,7 +25,7 @@ class NodeFiles : public Workshop {
   std::string read(const FileRef& input) override;
   std::filesystem::path path(const FileRef& input) override;
   FileRef keep(std::string name, const std::filesystem::path& file) override;
-  std::filesystem::path scratch() override { return root() / "scratch"; }
+  std::filesystem::path scratch() override { return whole_root() / "scratch"; }
 
   // See `SiteIo`.
   bool has(const FileRef& file);
@@ -37,6 +37,9 @@ class NodeFiles : public Workshop {
  private:
   void* shared_object(const Digest& key, std::shared_ptr<void> (*make)()) override;
   const std::filesystem::path& root();
+  /// The same, made again as far as a cleaner has deleted it.
+  const std::filesystem::path& whole_root();
+  std::optional<std::filesystem::path> find(const FileRef& input);
   std::filesystem::path cached(const Digest& hash) { return root() / "cache" / hash.hex(); }
   std::filesystem::path kept(const Digest& hash) { return root() / "kept" / hash.hex(); }
 

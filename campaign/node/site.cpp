@@ -140,6 +140,11 @@ void Site::on_result(std::uint32_t slot, Result result, Duration now) {
   Task& task = *slots_[slot];
   const bool last = result.last;
   task.range.first = std::max(task.range.first, result.range.end);
+  if (last && !result.failed && !task.range.empty()) {
+    // The slot may have handed the chunk back because an input was deleted.
+    for (const FileRef& file : files_of(*task.order)) downloads_.forget_if_lost(file);
+    for (Task& queued : queue_) queued.inputs_here = 0;
+  }
   if (task.unwanted) {
     for (const FileRef& file : result.files()) io_.release(file);
   } else {

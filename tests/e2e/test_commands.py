@@ -167,15 +167,6 @@ def test_printed_keys_never_meet_in_one_column(troupe):
     assert troupe.rows("run") == [{"experiment": "e0", "sample": "0", **printed}]
 
 
-def test_a_script_that_is_not_an_input_gets_a_hint(troupe):
-    troupe.write("model.sh", "true")
-    for command in ('command = ["sh", "model.sh"]\n', shell("sh ./model.sh {seed}")):
-        campaign(troupe, command)
-        assert "model.sh', but runs in a folder that holds only its inputs" in troupe("check", "c.toml").stderr
-        campaign(troupe, command + 'inputs = ["model.sh"]')
-        assert "model.sh" not in troupe("check", "c.toml").stderr
-
-
 def test_only_the_chunks_whose_files_were_edited_run_again_for_a_reduce(troupe):
     settings = shell(f"echo {{sample}} | tee part >> {troupe.folder}/calls") + 'outputs = ["part"]\nsamples = 40\n'
     campaign(troupe, settings + "checkpoint = 'state'")

@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS openssh-client)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libtroupe-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "Troupe's simulator and policies, as a CMake package.")
-string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libcsv-dev libfmt-dev libhowardhinnant-date-dev libpugixml-dev
+string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libcsv-dev libfmt-dev libpugixml-dev
        librandom123-dev libsimdjson-dev libtomlplusplus-dev libyaml-cpp-dev)
 
 include(CPack)

@@ -1,7 +1,7 @@
 troupe_layer(sim)
 target_link_libraries(troupe_sim
   PUBLIC fmt::fmt
-  PRIVATE pugixml::pugixml simdjson::simdjson tomlplusplus::tomlplusplus yaml-cpp date::date ${CSV_LIBRARY}
+  PRIVATE pugixml::pugixml simdjson::simdjson tomlplusplus::tomlplusplus yaml-cpp ${CSV_LIBRARY}
           $<BUILD_INTERFACE:Boost::headers>)
 
 # Packing neighbouring fields into vectors stalls the event loop, which reads them back at once, one by one.

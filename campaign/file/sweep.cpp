@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <unordered_map>
 #include <utility>
 
-#include "sim/base/table.hpp"
+#include "campaign/file/sweep_csv.hpp"
+#include "campaign/file/sweep_range.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -17,41 +18,40 @@ constexpr std::string_view csv_key = "from_csv";
 
 bool is_csv_key(std::string_view key) { return equal_ignoring_case(key, csv_key); }
 
-/// { from = 1, to = 9, step = 2 }, with both ends included.
-struct Steps {
-  double from = 0;
-  double step = 1;
-  double count = 0;
+/// "autoscaler" for "autoscaler.vms".
+std::string owner_of(const std::string& key) { return key.substr(0, key.find('.')); }
 
-  static bool is(const Value& value) {
-    return value.is<Value::Table>() && (value.find_in_any_case("from") || value.find_in_any_case("to")) &&
-           !value.find_in_any_case("name");
-  }
-
-  explicit Steps(const Value& table) {
-    Fields fields{table, "a range"};
-    constexpr Bounds<double> any{-1e15, 1e15};
-    from = fields.number("from", {}, any);
-    const double to = fields.number("to", {}, any);
-    step = fields.number("step", to < from ? -1 : 1, any);
-    fields.finish();
-    if (step == 0 || (to - from) / step < 0)
-      fields.refuse("step", "this step never gets from 'from' to 'to'");
-    count = std::floor((to - from) / step + 1e-9) + 1;
-  }
-
-  /// Rounded, so that the third step of 0.1 is the 0.3 that a user would type.
-  Value at(std::size_t index) const {
-    const double exact = from + step * static_cast<double>(index);
-    if (exact == std::floor(exact)) return static_cast<std::int64_t>(exact);
-    return std::abs(exact) < std::abs(step) * 1e-9 ? 0 : *parse_number(fmt::format("{:.14g}", exact));
-  }
-};
+/// A program takes any other name as a parameter. A test holds this list to the keys that a command knows.
+bool is_command_setting(std::string_view key) {
+  constexpr std::array settings{"allow_missing_rows",
+                                "paste_as_code",
+                                "checkpoint",
+                                "chunk_size",
+                                "command",
+                                "cores",
+                                "deadline",
+                                "env",
+                                "inputs",
+                                "log_limit",
+                                "memory",
+                                "outputs",
+                                "precision",
+                                "reduce",
+                                "replicate",
+                                "retries",
+                                "samples",
+                                "seed",
+                                "setup",
+                                "stdin",
+                                "templates",
+                                "time_limit"};
+  return std::ranges::any_of(settings, [&](std::string_view name) { return equal_ignoring_case(name, key); });
+}
 
 double count_values(const Value& value);
 
 double count_item(const Value& item) {
-  if (Steps::is(item)) return Steps{item}.count;
+  if (SweepRange::is(item)) return SweepRange{item}.count();
   double count = 1;
   if (item.is<Value::Table>()) {
     for (const auto& entry : item.table()) count *= count_values(entry.value);
@@ -107,10 +107,10 @@ void expand_table(const Value& written, std::vector<Sweep::Choice>& expanded) {
 std::vector<Sweep::Choice> expand(const Value& value) {
   std::vector<Sweep::Choice> choices;
   for (const Value& item : value.items()) {
-    if (Steps::is(item)) {
-      const Steps steps{item};
-      for (std::size_t i = 0; i < static_cast<std::size_t>(steps.count); ++i) {
-        Value number = steps.at(i);
+    if (SweepRange::is(item)) {
+      const SweepRange range{item};
+      for (std::size_t i = 0; i < static_cast<std::size_t>(range.count()); ++i) {
+        Value number = range.at(i);
         number.place = item.place;
         choices.push_back({number, number.display()});
       }
@@ -121,34 +121,6 @@ std::vector<Sweep::Choice> expand(const Value& value) {
     }
   }
   return choices;
-}
-
-/// A number where the cell is one, however a spreadsheet spelt it. Codes such as 007, and lists such as
-/// 64,32, stay text.
-Value value_of_cell(const Table& table, std::size_t column) {
-  const std::string_view text = table.cell(column);
-  if (equal_ignoring_case(text, "true") || equal_ignoring_case(text, "false"))
-    return equal_ignoring_case(text, "true");
-  const bool is_code = text.size() > 1 && text[0] == '0' && std::isdigit(static_cast<unsigned char>(text[1]));
-  const bool is_list = text.find(',') != std::string_view::npos && table.mixes_decimal_marks();
-  const auto number = is_code || is_list ? std::nullopt : table.try_number(column);
-  if (!number) return text;
-  if (*number != std::floor(*number)) return *number;
-  if (std::abs(*number) < 0x1p53) return static_cast<std::int64_t>(*number);
-  // A double would change the last digits of a long whole number.
-  return text.find_first_not_of("-0123456789") == std::string_view::npos ? Value{text} : Value{*number};
-}
-
-/// A program takes any key, so a first row that is no header would silently be lost, or shift the cells.
-void check_header(const Table& table) {
-  for (const std::string& name : table.header()) {
-    const bool is_title = table.header().size() == 1 && name.find(' ') != std::string::npos;
-    if (!is_title && !parse_number(name)) continue;
-    throw InputError(
-        table.place(),
-        fmt::format("'{}' is no name for a key; start the file with a header that names each column",
-                    printable(shortened(name, 80))));
-  }
 }
 
 /// A swept table adds to the experiment's table or name, so `learner.lambda = [0, 1]` does what it says.
@@ -174,7 +146,7 @@ Sweep::Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs,
   std::vector<Column> csv;
   double count = 1;
   for (const auto& [key, value] : entries) {
-    if (is_csv_key(key)) csv = read_csv(value, inputs);
+    if (is_csv_key(key)) csv = read_csv(value, keys_are_free, inputs);
     count *= is_csv_key(key) ? static_cast<double>(csv[0].choices.size()) : count_values(value);
   }
   if (count > static_cast<double>(cells_left)) {
@@ -190,31 +162,26 @@ Sweep::Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs,
   find_owners(keys_are_free);
 }
 
-std::vector<Sweep::Column> Sweep::read_csv(const Value& path, Inputs& inputs) {
-  const std::string text = inputs.read(inputs.file(path.text(csv_key), path.place));
-  Table table{text, path.text()};
-  check_header(table);
-  const Place header = table.place();
+std::vector<Sweep::Column> Sweep::read_csv(const Value& source, bool keys_are_free, Inputs& inputs) const {
   std::vector<Column> columns;
-  for (const std::string& name : table.header()) columns.push_back({name, header});
-  while (table.next_row() && columns[0].choices.size() <= max_cells) {
-    for (std::size_t column = 0; column < columns.size(); ++column) {
-      // A first column with no name is the row number that pandas and R write.
-      if (column > 0 && columns[column].key.empty() && !table.cell(column).empty())
-        throw InputError(table.place(),
-                         fmt::format("column {} has a value, but no name in the header", column + 1));
-      Value value = value_of_cell(table, column);
-      value.place = table.place();
-      value.header_line = header.line;
-      if (value.is_number() && parse_number(table.cell(column)) == value.number()) {
-        value.spelling = std::make_shared<const std::string>(table.cell(column));
-      }
-      columns[column].choices.push_back({value, value.display()});
+  for (SweepCsvColumn& read : read_sweep_csv(source, keys_are_free, inputs, max_cells)) {
+    Column& column = columns.emplace_back(Column{std::move(read.name), read.place});
+    for (const Value& value : read.values) column.choices.push_back({value, value.display()});
+    const std::string owner = owner_of(column.key);
+    if (equal_ignoring_case(owner, "experiment") && owner != column.key) {
+      column.key.erase(0, owner.size() + 1);
+      column.is_setting = true;
+    } else if (keys_are_free && equal_ignoring_case(owner, "params")) {
+      column.is_setting = true;
+    } else if (keys_are_free && is_command_setting(owner) &&
+               (owner == column.key || !base_.find_in_any_case(owner))) {
+      throw InputError(
+          column.place,
+          fmt::format("the column '{0}' is named like a setting of Troupe's; call it 'params.{0}' "
+                      "to hand it to the program, or 'experiment.{0}' to sweep the setting",
+                      printable(column.key)));
     }
   }
-  if (columns[0].choices.empty())
-    throw InputError(Place::in(path.text()), "there are no rows under the header");
-  std::erase_if(columns, [](const Column& column) { return column.key.empty(); });
   return columns;
 }
 
@@ -255,15 +222,19 @@ void Sweep::add_axis(std::vector<Column> columns, Inputs& inputs) {
 /// Turns a column such as "autoscaler.vms" into the tables that TOML makes of that dotted key.
 void Sweep::find_owners(bool keys_are_free) {
   for (Column& column : columns_) {
-    const std::string owner = column.key.substr(0, column.key.find('.'));
+    const std::string owner = owner_of(column.key);
     const auto is_owner = [&](const std::string& key) { return equal_ignoring_case(key, owner); };
     if (owner == column.key) continue;
-    if (!base_.find_in_any_case(owner) && (keys_are_free || std::ranges::none_of(keys_, is_owner))) continue;
+    const Value::Entry* given = base_.find_in_any_case(owner);
+    if (!given && !column.is_setting && (keys_are_free || std::ranges::none_of(keys_, is_owner))) continue;
     column.owner = owner;
+    const std::string name = column.key.substr(owner.size() + 1);
+    // An empty cell leaves its parameter out, unless a program's placeholder would then stay unfilled.
+    const bool keeps_empty = is_owner("params") && !(given && given->value.is<Value::Table>() &&
+                                                     given->value.find_in_any_case(name));
     for (Choice& choice : column.choices) {
-      // An empty cell leaves out a parameter that its row's policy does not have.
       Value::Table parameters;
-      if (!choice.label.empty()) parameters.push_back({column.key.substr(owner.size() + 1), choice.value});
+      if (keeps_empty || !choice.label.empty()) parameters.push_back({name, choice.value});
       choice.value = std::move(parameters);
     }
   }

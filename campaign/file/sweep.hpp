@@ -41,10 +41,11 @@ class Sweep {
     Place place;
     std::size_t axis = 0;
     std::vector<Choice> choices;
-    std::string owner = {};  ///< If it is a parameter, the setting that it belongs to.
+    std::string owner = {};   ///< If it is a parameter, the setting that it belongs to.
+    bool is_setting = false;  ///< Whether a CSV file's header says that it is a setting, or part of one.
   };
 
-  static std::vector<Column> read_csv(const Value& path, Inputs& inputs);
+  std::vector<Column> read_csv(const Value& source, bool keys_are_free, Inputs& inputs) const;
   void add_axis(std::vector<Column> columns, Inputs& inputs);
   void find_owners(bool keys_are_free);
 

@@ -43,6 +43,8 @@ void RowParser::read_row() {
   row_line_ = next_line_;
   cell_count_ = 0;
   row_ended_ = false;
+  const std::string_view start = text_.substr(offset_, 3);
+  is_comment_ = start == "```" || (start.starts_with('#') && trim(start.substr(1, 1)).empty());
   while (!row_ended_ && offset_ < text_.size()) {
     const std::string_view rest = text_.substr(offset_);
     std::size_t length =
@@ -51,6 +53,7 @@ void RowParser::read_row() {
     csv_parse(&parser_, rest.data(), length, on_cell, on_row_end, this);
     offset_ += length;
     ++next_line_;
+    if (is_comment_) break;  // A quote in a comment opens nothing.
   }
   if (!row_ended_) csv_fini(&parser_, on_cell, on_row_end, this);
 }

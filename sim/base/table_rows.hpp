@@ -24,8 +24,12 @@ class RowParser {
 
   /// Trimmed, up to the last that is not empty.
   std::span<const std::string> cells() const { return {cells_.data(), width_}; }
+  /// Whether the row holds a separator, if only before empty cells.
+  bool is_split() const { return cell_count_ > 1; }
+  /// Whether the row is a line that starts with "# ", a lone "#", or the fence of a Markdown block.
+  bool is_comment() const { return is_comment_; }
   std::uint32_t line() const { return row_line_; }
-  std::size_t end_offset() const { return offset_; }
+  std::size_t offset() const { return row_offset_; }
   /// Whether a stray quote ran this row into the following lines.
   bool has_open_quote() const;
 
@@ -44,6 +48,7 @@ class RowParser {
   std::size_t cell_count_ = 0;
   std::size_t width_ = 0;
   bool row_ended_ = false;
+  bool is_comment_ = false;
 };
 
 }  // namespace troupe

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "sim/base/dates.hpp"
 #include "sim/base/table.hpp"
 #include "sim/base/text.hpp"
 #include "sim/trace/history.hpp"
@@ -13,6 +14,10 @@ void read_snakemake_log(std::string_view text, std::string_view file, HistoryBui
 void read_nextflow_trace(Table& table, HistoryBuilder& history);
 void read_sacct(Table& table, HistoryBuilder& history);
 void read_plain_trace(Table& table, HistoryBuilder& history);
+
+/// The Slurm command that messages recommend.
+inline constexpr std::string_view sacct_command =
+    "TZ=UTC sacct -P -S DATE --format=JobID,JobName,State,Eligible,Start,End,Elapsed,AllocCPUS";
 
 /// A column that a trace may lack.
 class Column {
@@ -29,6 +34,8 @@ class Column {
   std::optional<double> number() const;
   /// A date, a number of seconds, milliseconds since 1970, or a time such as 14:20:30.
   std::optional<Duration> moment() const;
+  /// Whether it holds a time such as 14:20:30, with no date.
+  bool is_time_of_day() const { return text().find(':') <= 3; }
   /// Done if there is no status.
   TaskStatus outcome() const;
 
@@ -39,8 +46,12 @@ class Column {
   [[noreturn]] void fail(std::string_view cause) const { table_.fail(*index_, cause); }
 
  private:
+  /// For a date such as 03/04/2025, which is refused unless only one order fits all dates of the file.
+  std::optional<Duration> ordered_date() const;
+
   const Table& table_;
   std::optional<std::size_t> index_;
+  mutable std::optional<std::vector<DateOrder>> fitting_orders_;
 };
 
 /// Calls `visit` with each trimmed part of `text` that is not empty.

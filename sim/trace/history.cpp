@@ -91,6 +91,10 @@ void HistoryBuilder::end_file() const {
   }
 }
 
+void HistoryBuilder::note_unstable_name(const Place& place, std::string cause) {
+  if (!unstable_name_) unstable_name_.emplace(place, std::move(cause));
+}
+
 /// `attempts` have one name and one run, and are in order of time. A failure is followed by a retry. A
 /// success is followed by another task with the same name, unless the format cannot tell failures and the two
 /// do not overlap.
@@ -123,6 +127,12 @@ void HistoryBuilder::merge_attempts_of_run(std::span<const std::uint32_t> attemp
       while (names_.find(numbered).value_or(original_names_) < original_names_) numbered += '#';
       attempt.name = names_.add(numbered);
       namesakes_.add(name);
+      if (!follows(previous) && attempt.file_knowledge != FileKnowledge::declared) {
+        note_unstable_name({},
+                           fmt::format("tasks named {} run side by side, so they cannot be matched across "
+                                       "runs; give each its own name, or give one run",
+                                       quoted_name(name)));
+      }
     }
     if (attempt.outcome == TaskStatus::failed) failures.push_back(&attempt);
     previous = &attempt;
@@ -235,6 +245,8 @@ void HistoryBuilder::fill_task_lists(const std::vector<TaskId>& task_of_name) {
 
 History HistoryBuilder::finish() {
   merge_attempts();
+  if (unstable_name_ && history_.run_count > 1)
+    throw InputError(unstable_name_->first, unstable_name_->second);
   fill_task_lists(number_tasks());
   if (history_.measurements.items.empty()) {
     throw InputError(

@@ -106,6 +106,10 @@ class HistoryBuilder {
   /// Refuses a file that gave no record with times.
   void end_file() const;
   void warn(std::string_view what, const Tally& tally) { tally.report(what, history_.warnings); }
+  /// Notes a task whose name may be another's in the next run. `finish` refuses it if there are several runs.
+  void note_unstable_name(const Place& place, std::string cause);
+  /// Whether any record so far reads or writes this file.
+  bool has_file(std::string_view name) const { return files_.find(name).has_value(); }
 
   /// Merges the attempts at each task. Refuses traces in which no task finished. Call it once.
   History finish();
@@ -142,6 +146,7 @@ class HistoryBuilder {
   std::vector<Attempt> attempts_;
   ListCollector<FileId> reads_;  ///< By attempt.
   ListCollector<FileId> writes_;
+  std::optional<std::pair<Place, std::string>> unstable_name_;
   Tally retried_;
   Tally repeated_;
   Tally namesakes_;

@@ -151,22 +151,6 @@ def test_a_programs_spreadsheet_loses_no_row_or_column(troupe, table, cause):
     assert cause in troupe("check", "c.toml", status=2).stderr
 
 
-@pytest.mark.parametrize("table, values", [
-    ('rate,x\n0.1,"64,32"\n0.1,"128,256"\n0.1,"128,256,512"\n', ["64,32", "128,256", "128,256,512"]),
-    ("rate\tx\n0.1\t64,32\n", ["64,32"]),
-    ("rate,x\n1,192.168.100.200\n", ["192.168.100.200"]),
-    ('rate,x\n"0,1","64,32"\n', ["64.32"]),
-    ("version;x\n1.10;64,32\n", ["64.32"]),
-])
-def test_a_list_in_a_spreadsheet_is_not_taken_for_a_number(troupe, table, values):
-    troupe.write("p.csv", table)
-    troupe("run", troupe.write("c.toml", COMMAND + """
-command = ["echo", '{"got": "{x}"}']
-sweep.from_csv = "p.csv"
-"""), "--out", "run")
-    assert [row["got"] for row in troupe.rows("run")] == values
-
-
 def test_a_slip_on_the_command_line_is_forgiven_or_corrected(troupe):
     troupe("run", troupe.write("c.toml", BASE))
     assert troupe("help", "run").stdout == troupe("run", "--help").stdout

@@ -189,10 +189,10 @@ def test_a_bad_trace_is_refused_and_nothing_is_written(troupe, text, cause):
 
 
 def test_what_a_trace_holds_in_vain_gets_one_warning(troupe):
-    trace = ',task,start,end,cpus,reads,writes\n0,a,0,1,4,,"f,g"\n1,b,0,1,4,,h=5MB\n2,c,1,2,4,f;h,\n'
+    trace = ',task,start,end,cpus,reads,writes\n0,a,0,1,4,,"f,g"\n1,b,0,1,4,,h=5MB\n2,c,1,2,4,"f,g;h=5MB",\n'
     messages = recover(troupe, trace, trace).messages
     assert messages.count("not read: 1 ('cpus')") == 1
-    assert messages.count("put ';' between files, and give sizes in whole bytes: 2 (first: 'f,g')") == 1
+    assert messages.count("put ';' between files, and give sizes in whole bytes: 4 (first: 'f,g')") == 1
 
 
 def test_a_task_that_ends_as_it_starts_has_not_waited_for_itself(troupe):
@@ -215,9 +215,9 @@ def test_sacct_steps_arrays_requeues_and_queue_time(troupe):
         7.batch|batch|COMPLETED|{day}:00:10|{day}:00:10|{day}:01:00|1
         8_0|work|COMPLETED|{day}:01:00|{day}:01:00|{day}:02:00|4
         8_1|work|COMPLETED|{day}:01:00|{day}:02:00|{day}:04:00|4
-        8_[2-9]|work|PENDING|Unknown|Unknown|Unknown|4
+        8_[2-3]|work|PENDING|Unknown|Unknown|Unknown|4
         """)
-    assert result.runtimes == {"prep": 50, "work_0": 60, "work_1": 120}
+    assert result.runtimes == {"prep": 50, "work_0": 60, "work_1": 120, "work_2": 90, "work_3": 90}
     assert result.edges == {("prep", "work_0"), ("prep", "work_1")}
     assert result.measured["work_1"]["coreCount"] == 4
 

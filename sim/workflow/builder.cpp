@@ -190,27 +190,32 @@ ListCollector<TaskId> WorkflowBuilder::declared_parents() {
   return parents;
 }
 
-ListCollector<TaskId> WorkflowBuilder::parents_from_files() {
+void WorkflowBuilder::add_parents_from_files(ListCollector<TaskId>& parents) {
+  const bool has_declared = parents.size() > 0;
   const PerTaskLists<TaskId> writers = owners_by_key(workflow_.outputs, workflow_.file_names.size(), file_of);
+  // Where several tasks write one name, the declared edges tell which is meant.
+  const auto sources_of = [&](const FileUse& input) {
+    return has_declared && writers[input.file].size() > 1 ? std::span<const TaskId>{} : writers[input.file];
+  };
   std::uint64_t count = 0;
-  for (const FileUse& input : workflow_.inputs.items) count += writers[input.file].size();
+  for (const FileUse& input : workflow_.inputs.items) count += sources_of(input).size();
   if (count > max_workflow_edges) fail(over_limit(max_workflow_edges, "edges, counting those from files"));
 
-  ListCollector<TaskId> parents;
   for (TaskId reader = 0; reader < task_count(); ++reader) {
     for (const FileUse& input : workflow_.inputs[reader]) {
-      for (const TaskId writer : writers[input.file]) {
+      for (const TaskId writer : sources_of(input)) {
         if (writer != reader) parents.add(reader, writer);
       }
     }
   }
-  if (parents.size() > 0) warn("no edges are declared, so they come from the files that tasks share");
-  return parents;
+  if (!has_declared && parents.size() > 0)
+    warn("no edges are declared, so they come from the files that tasks share");
 }
 
 void WorkflowBuilder::finish_edges() {
   ListCollector<TaskId> parents = declared_parents();
-  if (parents.size() == 0) parents = parents_from_files();
+  has_data_dependencies_ |= parents.size() == 0;
+  if (has_data_dependencies_) add_parents_from_files(parents);
   workflow_.parents = parents.pack(task_count());
   drop_repeats(workflow_.parents, task_count(), std::identity{});
   if (workflow_.parents.items.size() > max_workflow_edges) fail(over_limit(max_workflow_edges, "edges"));
@@ -268,7 +273,9 @@ void WorkflowBuilder::fail_on_cycle(const std::vector<std::uint32_t>& parents_le
   for (std::size_t i = 0; i < std::min(cycle.size(), most_shown); ++i) path += task_text(cycle[i]) + " -> ";
   if (cycle.size() > most_shown) path += fmt::format("({} more) -> ", count_text(cycle.size() - most_shown));
   move_to(offset_of_task_[cycle.front()]);
-  fail(fmt::format("the dependencies form a cycle: {}{}", path, task_text(cycle.front())));
+  const bool counts_files = has_data_dependencies_ && !workflow_.outputs.items.empty();
+  fail(fmt::format("the dependencies form a cycle: {}{}{}", path, task_text(cycle.front()),
+                   counts_files ? "; a task also depends on the writers of its inputs" : ""));
 }
 
 Workflow WorkflowBuilder::finish() {

@@ -79,6 +79,9 @@ class WorkflowBuilder {
     add_symbol_edge({symbol_of_task_[parent], symbol(child)});
   }
 
+  /// As in Pegasus: on top of the edges that are added, a file's only writer precedes its readers.
+  void add_data_dependencies() { has_data_dependencies_ = true; }
+
   /// Notes that the edge to `child` from the task named `parent`, if there is one, is a guess.
   void mark_inferred(std::string_view parent, TaskId child) { inferred_.add(child, symbol(parent)); }
 
@@ -105,7 +108,7 @@ class WorkflowBuilder {
   void add_use(ListCollector<FileUse>& uses, TaskId task, FileId file, std::optional<double> size_bytes);
   PerTaskLists<FileUse> finish_uses(ListCollector<FileUse>& uses);
   ListCollector<TaskId> declared_parents();
-  ListCollector<TaskId> parents_from_files();
+  void add_parents_from_files(ListCollector<TaskId>& parents);
   void finish_edges();
   void finish_inferred_edges();
   void finish_order();
@@ -123,6 +126,7 @@ class WorkflowBuilder {
   std::vector<std::uint32_t> offset_of_task_;
   std::vector<std::int64_t> file_sizes_bytes_;
   std::vector<Edge> edges_;
+  bool has_data_dependencies_ = false;
   ListCollector<Symbol> inferred_;
   ListCollector<FileUse> inputs_;
   ListCollector<FileUse> outputs_;

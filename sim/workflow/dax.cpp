@@ -4,6 +4,7 @@
 
 #include "sim/base/text.hpp"
 #include "sim/workflow/formats.hpp"
+#include "sim/workflow/pegasus_profiles.hpp"
 
 namespace troupe {
 namespace {
@@ -21,6 +22,11 @@ std::string_view file_name_of(pugi::xml_node node) {
   return node.attribute("file").as_string(node.attribute("name").value());
 }
 
+Transformation transformation_of(pugi::xml_node node) {
+  return {node.attribute("namespace").value(), node.attribute("name").value(),
+          node.attribute("version").value()};
+}
+
 /// A tree of the whole document takes twice the memory of its text, so this parses a piece at a time. A piece
 /// ends before a <job> or <child> and is wrapped in its own <adag>. A cut in the wrong place, such as inside
 /// a comment, leaves the piece ill-formed, and a longer one is tried.
@@ -29,6 +35,7 @@ class DaxReader {
   DaxReader(std::string_view text, WorkflowBuilder& builder) : text_(text), builder_(builder) {}
 
   void read() {
+    builder_.add_data_dependencies();
     while (piece_end_ < text_.size()) {
       const pugi::xml_node root = parse_next_piece();
       if (piece_start_ == 0) read_root(root);
@@ -119,9 +126,39 @@ class DaxReader {
       for (const pugi::xml_node parent : node) {
         if (name_of(parent) == "parent") builder_.add_edge(required(parent, "ref"), child);
       }
+    } else if (kind == "executable") {
+      read_executable(node);
     } else if (kind == "file") {
       if (const auto size = size_of(node)) builder_.set_file_size(builder_.file(file_name_of(node)), *size);
     }
+  }
+
+  PegasusProfiles profiles_of(pugi::xml_node node) {
+    PegasusProfiles profiles;
+    for (const pugi::xml_node part : node) {
+      if (name_of(part) != "profile") continue;
+      move_to(part);
+      profiles.set({part.attribute("namespace").value(), part.attribute("key").value()}, part.child_value(),
+                   builder_);
+    }
+    move_to(node);
+    return profiles;
+  }
+
+  void read_executable(pugi::xml_node executable) {
+    const auto add = [&](const PegasusProfiles& profiles) {
+      if (builder_.task_count() > 0 && profiles != PegasusProfiles{})
+        builder_.fail("an <executable> that sets a runtime or cores must come before the jobs");
+      catalog_.add(transformation_of(executable), profiles);
+    };
+    const PegasusProfiles common = profiles_of(executable);
+    bool has_sites = false;
+    for (const pugi::xml_node site : executable) {
+      if (name_of(site) != "pfn") continue;
+      add(common.overridden_by(profiles_of(site)));
+      has_sites = true;
+    }
+    if (!has_sites) add(common);
   }
 
   void read_job(pugi::xml_node job) {
@@ -133,13 +170,11 @@ class DaxReader {
       const std::string_view kind = name_of(part);
       if (kind == "uses") {
         add_linked_use(task, file_name_of(part), part.attribute("link").value(), size_of(part), builder_);
-      } else if (kind == "profile" && equal_ignoring_case(part.attribute("namespace").value(), "pegasus")) {
-        apply_pegasus_profile(task, part.attribute("key").value(), part.child_value(), builder_);
       } else if (kind == "argument" && name_of(job) == "job") {
         read_command(task, program, part);
       }
     }
-    move_to(job);
+    catalog_.apply(task, transformation_of(job), profiles_of(job), builder_);
     if (const auto runtime_s = number(job, "runtime")) builder_.set_runtime(task, *runtime_s);
     if (const auto cores = number(job, "cores")) builder_.set_cores(task, *cores);
   }
@@ -173,6 +208,7 @@ class DaxReader {
   std::string piece_;
   pugi::xml_document document_;
   unsigned stated_jobs_ = 0;
+  TransformationCatalog catalog_;
   Tally sub_workflows_;
 };
 

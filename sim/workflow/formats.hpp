@@ -18,10 +18,6 @@ double read_number(std::string_view text, std::string_view what, const WorkflowB
 void add_linked_use(TaskId task, std::string_view name, std::string_view link,
                     std::optional<double> size_bytes, WorkflowBuilder& builder);
 
-/// Applies a key of the `pegasus` profile, if it is one that Troupe uses.
-void apply_pegasus_profile(TaskId task, std::string_view key, std::string_view value,
-                           WorkflowBuilder& builder);
-
 /// The type that a WfFormat task's name implies: "mAdd" for "mAdd_ID0000037" or "mAdd_37".
 std::string_view type_in_task_name(std::string_view name);
 

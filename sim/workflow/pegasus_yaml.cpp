@@ -10,6 +10,7 @@
 
 #include "sim/base/text.hpp"
 #include "sim/workflow/formats.hpp"
+#include "sim/workflow/pegasus_profiles.hpp"
 
 namespace troupe {
 namespace {
@@ -77,6 +78,9 @@ class PegasusReader {
       if (const auto size = size_of(*replica))
         builder_.set_file_size(builder_.file(text(*replica, "lfn")), *size);
     }
+    builder_.add_data_dependencies();
+    for (const Node* entry : list(member(root, "transformationCatalog"), "transformations"))
+      read_transformation(*entry);
     for (const Node* job : list(root, "jobs")) read_job(*job);
     for (const Node* dependency : list(root, "jobDependencies")) {
       const std::string_view parent = text(*dependency, "id");
@@ -131,6 +135,28 @@ class PegasusReader {
     return parse_number(text(member(file, "metadata"), "size"));  // Metadata is free text.
   }
 
+  Transformation transformation_of(const Node& node) {
+    return {text(node, "namespace"), text(node, "name"), text(node, "version")};
+  }
+
+  PegasusProfiles profiles_of(const Node& node) {
+    PegasusProfiles profiles;
+    const Node& all = member(node, "profiles");
+    for (const ProfileKey& key : profile_keys) {
+      const std::string_view value = text(member(all, key.name_space), key.key);
+      if (!value.empty()) profiles.set(key, value, builder_);
+    }
+    return profiles;
+  }
+
+  void read_transformation(const Node& entry) {
+    const Transformation program = transformation_of(entry);
+    const PegasusProfiles common = profiles_of(entry);
+    const std::vector<const Node*>& sites = list(entry, "sites");
+    for (const Node* site : sites) catalog_.add(program, common.overridden_by(profiles_of(*site)));
+    if (sites.empty()) catalog_.add(program, common);
+  }
+
   void read_job(const Node& job) {
     const std::string_view id = text(job, "id");
     const std::string_view program = text(job, "name");
@@ -151,16 +177,14 @@ class PegasusReader {
       const std::string_view name = text(*use, "lfn");
       add_linked_use(task, name, text(*use, "type"), size, builder_);
     }
-    const Node& profile = member(member(job, "profiles"), "pegasus");
-    for (const char* key : {"job.runtime", "runtime", "cores"}) {
-      const std::string_view value = text(profile, key);
-      if (!value.empty()) apply_pegasus_profile(task, key, value, builder_);
-    }
+    const Transformation transformation = transformation_of(job);
+    catalog_.apply(task, transformation, profiles_of(job), builder_);
   }
 
   const Node absent_{};
   std::size_t steps_left_;
   WorkflowBuilder& builder_;
+  TransformationCatalog catalog_;
   Tally sub_workflows_;
 };
 

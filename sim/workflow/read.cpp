@@ -29,12 +29,6 @@ void add_linked_use(TaskId task, std::string_view name, std::string_view link,
   if (writes) builder.add_output(task, file, size_bytes);
 }
 
-void apply_pegasus_profile(TaskId task, std::string_view key, std::string_view value,
-                           WorkflowBuilder& builder) {
-  if (key == "runtime" || key == "job.runtime") builder.set_runtime(task, read_number(value, key, builder));
-  if (key == "cores") builder.set_cores(task, read_number(value, key, builder));
-}
-
 Workflow read_workflow(std::string_view text, std::string_view file) {
   text = utf8_text(text, file);
   WorkflowBuilder builder{file, text};

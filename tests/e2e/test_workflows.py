@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+from harness import ROOT
+
 FAMILIES = ["montage", "cybershake", "epigenomics", "inspiral", "sipht"]
 FIGURES = ["tasks", "edges", "total_runtime_s", "critical_path_s"]
 
@@ -25,7 +27,8 @@ def expected_rows(corpus):
 
 def test_corpus_matches_independent_figures(troupe, corpus):
     for name, row in expected_rows(corpus).items():
-        if row["critical_path_s"]:
+        # The table leaves out an edge that only a file implies. Pegasus adds it, and it closes this file's cycle.
+        if row["critical_path_s"] and name != "dax/simgrid-simple_dax_with_cycle.xml":
             assert figures(inspect(troupe, corpus / name)) == pytest.approx(figures(row), abs=1e-6), name
         else:
             assert "form a cycle" in troupe("inspect", corpus / name, status=2).stderr
@@ -46,6 +49,17 @@ def test_pegasus_yaml(troupe, corpus):
     assert figures(inspect(troupe, folder / "hierarchical.yml")) == [3, 2, 0, 0]
     same_as_dax = expected_rows(corpus)["dax/pegasus-inner-profile-runtime.dax"]
     assert figures(inspect(troupe, folder / "inner-yaml-named.dax")) == figures(same_as_dax)
+
+
+def test_pegasus_adds_edges_from_files_to_the_declared_ones(troupe):
+    assert figures(inspect(troupe, ROOT / "tests/fixtures/workflows/some-edges-declared.dax")) == [4, 3, 301, 301]
+
+
+def test_cores_come_from_the_catalog_and_from_condor(troupe):
+    workflow = ROOT / "tests/fixtures/workflows/cores-in-catalogue.yml"
+    assert inspect(troupe, workflow)["max_cores"] == 16
+    troupe.write("own.yml", workflow.read_text().replace("cores: 16, ", ""))
+    assert inspect(troupe, "own.yml")["max_cores"] == 8
 
 
 @pytest.mark.parametrize("name", ["Montage_100", "Montage_1000", "CyberShake_100", "CyberShake_1000",

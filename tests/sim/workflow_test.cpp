@@ -100,6 +100,12 @@ TEST_CASE("a broken workflow is refused with its place and cause") {
       {"<adag>\n<job id='a' runtime='1e300'/></adag>", "w:2:1: task 'a' runs for 1e+300 s"},
       {"<adag><job id='a'/>\n<job id='a'/></adag>", "w:2:1: two tasks have the id 'a'"},
       {"<adag><job id='a'>\n<uses file='f' link='in'/></job></adag>", "w:2:1: file 'f' must be 'input'"},
+      {"<adag><job id='a'/>\n<executable><profile namespace='pegasus' "
+       "key='cores'>2</profile></executable></adag>",
+       "w:2:1: an <executable> that sets a runtime or cores must come before the jobs"},
+      {"jobs: [{id: a, name: t}]\ntransformationCatalog: {transformations: [{name: t, sites: [{name: x}, "
+       "{name: y, profiles: {pegasus: {cores: 2}}}]}]}",
+       "of 't' differ from site to site"},
       {"{\"tasks\": []}", "not a WfFormat file"},
       {"{\"schemaVersion\": \"2.0\"}", "newer than the 1.6"},
       {"{\"workflow\": {\"tasks\": [\n{\"name\": \"a\"", "w:2:13: not valid JSON: the file ends too soon"},
@@ -131,6 +137,48 @@ TEST_CASE("YAML aliases are followed, within a bound") {
   std::string text = "words: &words [" + std::string(20'000, 'x') + "]\njobs:\n";
   for (int i = 0; i < 1000; ++i) text += fmt::format("- {{id: {}, name: t, arguments: *words}}\n", i);
   CHECK_THROWS_WITH(read_workflow(text, "w"), Contains("aliases make the workflow over 100 times as large"));
+}
+
+TEST_CASE("in Pegasus's files, a file's only writer precedes its readers beside the declared edges") {
+  const std::string text = GENERATE(as<std::string>{}, R"(<adag>
+    <job id="a" runtime="100"><uses name="f" link="output"/><uses name="log" link="output"/></job>
+    <job id="b" runtime="100"><uses name="f" link="input"/></job>
+    <job id="c" runtime="1"><uses name="log" link="output"/></job>
+    <job id="d" runtime="1"><uses name="log" link="input"/></job>
+    <child ref="d"><parent ref="c"/></child></adag>)",
+                                    R"(jobs:
+- {id: a, profiles: {pegasus: {runtime: 100}}, uses: [{lfn: f, type: output}, {lfn: log, type: output}]}
+- {id: b, profiles: {pegasus: {runtime: 100}}, uses: [{lfn: f, type: input}]}
+- {id: c, uses: [{lfn: log, type: output}]}
+- {id: d, uses: [{lfn: log, type: input}]}
+jobDependencies: [{id: c, children: [d]}])");
+  const Workflow workflow = read_workflow(text, "w");
+  CHECK(critical_path(workflow) == 200s);
+  CHECK(workflow.parents.items == std::vector<TaskId>{0, 2});
+}
+
+TEST_CASE("Pegasus's catalog overrides a job's profiles, and Condor's cores override Pegasus's") {
+  const std::string text = GENERATE(as<std::string>{}, R"(<adag>
+    <executable name="big"><profile namespace="pegasus" key="cores">12</profile>
+      <profile namespace="pegasus" key="runtime">600</profile>
+      <pfn site="a"><profile namespace="pegasus" key="cores">16</profile></pfn></executable>
+    <job id="a" name="big" version="1.0"><profile namespace="pegasus" key="cores">2</profile></job>
+    <job id="b" name="big" version="2.0"><profile namespace="condor" key="request_cpus">8</profile>
+      <profile namespace="pegasus" key="cores">2</profile></job>
+    <job id="c" name="big" namespace="other"><profile namespace="globus" key="count"> 3 </profile></job>
+    </adag>)",
+                                    R"(jobs:
+- {id: a, name: big, version: "1.0", profiles: {pegasus: {cores: 2}}}
+- {id: b, name: big, version: "2.0", profiles: {condor: {request_cpus: 8}, pegasus: {cores: 2}}}
+- {id: c, name: big, namespace: other, profiles: {globus: {count: 3}}}
+transformationCatalog:
+  transformations:
+  - {name: big, profiles: {pegasus: {cores: 12, runtime: 600}}, sites: [{profiles: {pegasus: {cores: 16}}}]})");
+  const Workflow workflow = read_workflow(text, "w");
+  CHECK(workflow.tasks[0].cores == 16);
+  CHECK(workflow.tasks[1].cores == 8);
+  CHECK(workflow.tasks[2].cores == 3);
+  CHECK(total_runtime(workflow) == 600s);
 }
 
 TEST_CASE("a long DAX file is cut only between its elements") {

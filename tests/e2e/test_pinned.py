@@ -1,0 +1,98 @@
+"""The results of each policy, learner and cloud feature stay the same, byte for byte.
+
+After a change that is meant to alter results, rewrite the digests, and see in the diff what it touched:
+
+    TROUPE_REWRITE_PINNED=1 python3 -m pytest tests/e2e/test_pinned.py
+"""
+import hashlib
+import json
+import os
+import re
+
+from harness import ROOT
+
+PINNED = ROOT / "tests/fixtures/pinned.json"
+PRICES = [{"Timestamp": f"2026-01-01T00:{10 * step:02}:00+00:00", "SpotPrice": price}
+          for step, price in enumerate(["0.5", "0.9", "4", "0.7"])]
+FLEET = "{ name = 'fixed', vms = { small = 3, large = 1 } }"
+FETCHING = "bandwidth_mb_per_s = 5"
+
+
+def cloud(keys="", small="price_per_hour = 1"):
+    lines = [f"cloud.{line}" for line in ["noise = 0.2", *keys.splitlines()]]
+    return "\n".join(lines) + (f"\ncloud.type = [{{ name = 'small', {small} }}, "
+                               "{ name = 'large', cores = 2, speed = 2, price_per_hour = 6 }]")
+
+
+def simulation(keys="", autoscaler="{ name = 'react', type = 'small', factor = 0.5 }", on=cloud()):
+    return f"kind = 'simulate'\nautoscaler = {autoscaler}\n{keys}\n{on}"
+
+
+def training(keys):
+    return f"kind = 'train'\nepisodes = 120\n{keys}\n{cloud('boot_time = 40')}"
+
+
+AUTOSCALERS = {"fixed": "vms = { small = 3, large = 1 }", "react": "type = 'small', spare = 1, interval = 30",
+               "plan": "type = 'small'", "token": "type = 'small', interval = 300", "scaling-first": "budget = 15",
+               "backlog": "type = 'small'"}
+SCHEDULERS = ["fcfs", "min-min", "max-min", "rank", "file-order", "data-aware", "heft"]
+MDPS = {"fleet": "streams = 3\nbatch = 4", "gari": "", "reassign": f"autoscaler = {FLEET}",
+        "placement": f"autoscaler = {FLEET}\nstreams = 3\nbatch = 4"}
+CLOUD_KEYS = {
+    "noise": "", "uniform-noise": "noise_shape = 'uniform'", "boot": "boot_time = 40\nboot_cv = 0.3",
+    "billing-period": "billing_period = 600", "billing-minimum": "billing_minimum = 600", "quota": "max_vms = 3",
+    "vm-speed": "vm_speed_cv = 0.3", "drift": "drift_cv = 0.3\ndrift_per_hour = 30",
+    "stragglers": "straggler_share = 0.3", "failures": "failure_probability = 0.1",
+    "shared-store": "store_bandwidth_mb_per_s = 5", "transfer-price": "price_per_gb = 1"}
+TYPE_KEYS = {
+    "type-quota": "price_per_hour = 1, max_vms = 2", "bandwidth": f"price_per_hour = 1, {FETCHING}",
+    "interruptions": "price_per_hour = 1, interruptions_per_hour = 6", "price-history": "price_history = 'prices.json'",
+    "bid": "price_history = 'prices.json', bid_per_hour = 2"}
+
+CASES = {
+    **{f"autoscaler-{name}": simulation(autoscaler=f"{{ name = '{name}', {keys} }}", on=cloud("boot_time = 40"))
+       for name, keys in AUTOSCALERS.items()},
+    **{f"scheduler-{name}": simulation(f"scheduler = '{name}'", FLEET, cloud(small=TYPE_KEYS["bandwidth"]))
+       for name in SCHEDULERS},
+    **{f"mdp-{name}-{learner}": training(f"mdp = '{name}'\nlearner = '{learner}'\n{keys}")
+       for name, keys in MDPS.items() for learner in ["q-learning", "sarsa"]},
+    "learner-traces": training(MDPS["fleet"] + "\nlearner = { name = 'q-learning', lambda = 0.5, decay = 'linear' }"),
+    "training-tests": training(MDPS["fleet"] + "\ntest = { workflow = ['montage:20', 'sipht:20'] }"),
+    **{f"cloud-{name}": simulation(on=cloud(keys)) for name, keys in CLOUD_KEYS.items()},
+    **{f"cloud-{name}": simulation(on=cloud("spot_notice = 20", keys)) for name, keys in TYPE_KEYS.items()},
+    **{f"built-in-{name}": simulation(autoscaler=f"{{ name = 'react', type = '{kind}' }}", on=f"cloud = '{name}'")
+       for name, kind in [("ideal", "vm"), ("tiered", "medium"), ("gari", "c3.2xlarge"), ("ec2", "c6i.large")]},
+    "arrivals-poisson": simulation("arrivals = { count = 3, interval = 500, with = ['cybershake:10'] }"),
+    "arrivals-regular": simulation("arrivals = { count = 3, interval = 500, pattern = 'regular' }"),
+    "deadline-and-budget": simulation("workflow_deadline = 1000\nbudget = 0.9\nweight = 0.8"),
+    "select": simulation("select = 'objective'\nvalidation_samples = 5\nsweep.scheduler = ['min-min', 'rank']"),
+}
+
+
+def digest_of(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def test_results_are_those_that_were_pinned(troupe):
+    troupe.write("prices.json", json.dumps({"SpotPriceHistory": PRICES}))
+    troupe.write("c.toml", "seed = 11\n" + "".join(
+        f"[[experiment]]\nname = '{name}'\nworkflow = 'montage:30'\nruntime_scale = 10\nsamples = 12\n{keys}\n"
+        for name, keys in CASES.items()))
+    troupe("run", "c.toml", "--out", "run")
+    found = {}
+    for name, keys in CASES.items():
+        rows = troupe("results", "run", "--experiment", name).stdout
+        assert rows.count("\n") > 12, name
+        found[name] = digest_of(rows)
+        if "kind = 'train'" in keys:
+            found[f"{name} curve"] = digest_of(troupe("results", "run", "--experiment", name, "--curve").stdout)
+            found[f"{name} policy"] = digest_of(troupe("export", "run", "--experiment", name).stdout)
+    if "TROUPE_REWRITE_PINNED" in os.environ:
+        PINNED.write_text(json.dumps(found, indent=2) + "\n")
+    pinned = json.loads(PINNED.read_text())
+    assert [name for name in {**pinned, **found} if pinned.get(name) != found.get(name)] == []
+
+
+def test_every_policy_in_the_tables_has_a_case():
+    names = re.findall(r'POLICY\("([^"]+)"', (ROOT / "policies/tables.cpp").read_text())
+    assert set(names) == {*AUTOSCALERS, *SCHEDULERS, "learned"}

@@ -40,7 +40,7 @@ namespace {
 
 template <class Policy, std::size_t Size>
 std::unique_ptr<Policy> read_policy(Fields& experiment, const std::string& key, const Value& written,
-                                    const std::array<std::string_view, Size>& names,
+                                    std::span<const std::string_view> names,
                                     const std::array<Factory<Policy>*, Size>& factories,
                                     const PolicyContext& context) {
   const std::size_t index = Fields::named(written, key).choice("name", names);
@@ -56,16 +56,24 @@ std::unique_ptr<Policy> read_policy(Fields& experiment, const std::string& key, 
 
 }  // namespace
 
+std::span<const std::string_view> autoscaler_names() {
+  static constexpr std::array names{TROUPE_AUTOSCALERS(TROUPE_NAME)};
+  return names;
+}
+
+std::span<const std::string_view> scheduler_names() {
+  static constexpr std::array names{TROUPE_SCHEDULERS(TROUPE_NAME)};
+  return names;
+}
+
 std::unique_ptr<Autoscaler> read_autoscaler(Fields& experiment, const PolicyContext& context) {
-  return read_policy(experiment, "autoscaler", experiment.require("autoscaler"),
-                     std::array{TROUPE_AUTOSCALERS(TROUPE_NAME)},
+  return read_policy(experiment, "autoscaler", experiment.require("autoscaler"), autoscaler_names(),
                      std::array{TROUPE_AUTOSCALERS(TROUPE_FACTORY)}, context);
 }
 
 std::unique_ptr<Scheduler> read_scheduler(Fields& experiment, const PolicyContext& context) {
   const Value* written = experiment.find("scheduler");
-  return read_policy(experiment, "scheduler", written ? *written : Value{"fcfs"},
-                     std::array{TROUPE_SCHEDULERS(TROUPE_NAME)},
+  return read_policy(experiment, "scheduler", written ? *written : Value{"fcfs"}, scheduler_names(),
                      std::array{TROUPE_SCHEDULERS(TROUPE_FACTORY)}, context);
 }
 

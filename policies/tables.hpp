@@ -17,6 +17,9 @@ struct PolicyContext {
   std::span<const std::uint32_t> fixed_fleet = {};
 };
 
+std::span<const std::string_view> autoscaler_names();
+std::span<const std::string_view> scheduler_names();
+
 /// Each makes the policy that the experiment's key of that name holds, a name or a table with `name`, and
 /// records its resolved form without the `label`. The scheduler is `fcfs` unless the key is given.
 std::unique_ptr<Autoscaler> read_autoscaler(Fields& experiment, const PolicyContext& context);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <unordered_map>
+#include <utility>
 
 #include "campaign/episodes/episode_job.hpp"
 
@@ -16,8 +17,9 @@ constexpr std::array<std::string_view, 5> selectable{"objective", "makespan_s", 
 
 Value settings_of(const Cell& cell) { return parse_json(cell.settings, "the cell's settings"); }
 
-/// The mean of one column over a finished job, added up in sample order.
-double mean_of(const Job& job, std::string_view name, Board& board) {
+/// The mean of one column over a finished job's good samples, added up in sample order.
+double mean_of(const Job& job, std::uint64_t failed, std::string_view name, Board& board) {
+  if (failed == job.samples) return unlimited;
   const std::size_t row_bytes = job.columns->size() * sizeof(double);
   const std::size_t offset = (std::ranges::find(*job.columns, name) - job.columns->begin()) * sizeof(double);
   double sum = 0;
@@ -28,7 +30,7 @@ double mean_of(const Job& job, std::string_view name, Board& board) {
       sum += figure;
     }
   });
-  return sum / static_cast<double>(job.samples);
+  return sum / static_cast<double>(job.samples - failed);
 }
 
 /// Tests each cell on its samples. Under `select`, the cells that differ only in their policies first meet
@@ -75,7 +77,7 @@ class Simulate : public Workload {
   void on_finished(const Job& job, std::uint64_t failed, Board& board) override {
     if (job.role != Role::helper) return;
     Entry& entry = entries_[job.cell];
-    if (failed == 0) entry.score = mean_of(job, entry.select, board);
+    entry.score = {failed, mean_of(job, failed, entry.select, board)};
     Contest& contest = contests_[entry.contest];
     if (++contest.scored < contest.cells.size()) return;
     const auto score_of = [&](std::uint32_t cell) { return entries_[cell].score; };
@@ -91,7 +93,8 @@ class Simulate : public Workload {
     std::string_view select;
     std::uint64_t validation_samples = 0;
     std::size_t contest = 0;
-    double score = unlimited;  ///< Stays so for a policy that could not finish every sample.
+    /// Its failed samples, which are worse than any figure, and the mean of the others.
+    std::pair<std::uint64_t, double> score;
   };
 
   struct Contest {

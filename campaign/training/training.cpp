@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "campaign/episodes/sources.hpp"
+#include "policies/learning/agent_episode.hpp"
 #include "policies/learning/bytes.hpp"
 #include "policies/learning/training_setup.hpp"
 #include "sim/engine/episode.hpp"
@@ -14,7 +15,7 @@ namespace {
 constexpr std::uint64_t validations = 20;
 constexpr double no_figure = std::numeric_limits<double>::quiet_NaN();
 
-/// Sums over the episodes that reached their end.
+/// Sums over episodes.
 struct Sums {
   double count = 0;
   double objective = 0;
@@ -85,10 +86,7 @@ class Stream : public Sequence::Player {
     const Range episodes = recipe_.episodes_of(round, part, part + 1);
     for (std::uint64_t number = episodes.first; number < episodes.end; ++number) {
       agent.explore(setup_.rule, recipe_.epsilon_of(number));
-      if (const std::optional<Outcome> outcome = run(Phase::train, number)) {
-        agent.end(setup_.mdp->last_reward(episode_, *outcome));
-        trained.add(*outcome);
-      }
+      if (const AgentEpisode played = run(Phase::train, number); !played.failed) trained.add(played.outcome);
     }
     experience.clear();
     put(experience, trained);
@@ -96,24 +94,19 @@ class Stream : public Sequence::Player {
     put_list(experience, agent.updates());
   }
 
-  /// Plays one stream's share of the validation samples greedily.
+  /// Plays one stream's share of the validation samples greedily. Those that fail count too.
   Sums validate(std::uint32_t part) {
     setup_.mdp->agent.follow(table_);
     Sums sums;
     for (std::uint64_t sample = part; sample < setup_.validation_samples; sample += setup_.streams) {
-      if (const std::optional<Outcome> outcome = run(Phase::validate, sample)) sums.add(*outcome);
+      sums.add(run(Phase::validate, sample).outcome);
     }
     return sums;
   }
 
  private:
-  /// One episode in which a task runs out of retries is bad luck, and no reason to give up a training.
-  std::optional<Outcome> run(Phase phase, std::uint64_t number) {
-    try {
-      return episode_.run({recipe_.seed, phase, recipe_.repetition, number}, Detail::totals);
-    } catch (const EpisodeFailure&) {
-      return std::nullopt;
-    }
+  AgentEpisode run(Phase phase, std::uint64_t number) {
+    return play_agent_episode(*setup_.mdp, episode_, {recipe_.seed, phase, recipe_.repetition, number});
   }
 
   const TrainingRecipe recipe_;

@@ -72,6 +72,8 @@ std::string Mdp::describe(StateId state, ActionId action) const {
   return fmt::format("{}: {}", fmt::join(parts, ", "), layout.actions[action]);
 }
 
+std::span<const MdpKind* const> mdp_kinds() { return kinds; }
+
 const MdpKind& mdp_kind(const Value& setting) {
   std::array<std::string_view, kinds.size()> names;
   std::ranges::transform(kinds, names.begin(), &MdpKind::name);

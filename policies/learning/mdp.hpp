@@ -40,6 +40,10 @@ class Mdp {
 
   /// What the episode's last action earned.
   virtual double last_reward(const Episode& episode, const Outcome& outcome) = 0;
+  /// The same for an episode that failed, and that counts as the outcome `worst`.
+  virtual double failure_reward(const Episode& episode, const Outcome& worst) {
+    return last_reward(episode, worst);
+  }
   /// "feature value, ...: action", for `troupe replay`.
   std::string describe(StateId state, ActionId action) const;
 
@@ -71,6 +75,7 @@ struct MdpKind {
   std::unique_ptr<SchedulingMdp> (*make_scheduler)(Fields& settings, const PolicyContext& context) = nullptr;
 };
 
+std::span<const MdpKind* const> mdp_kinds();
 /// `setting` is a name, or a table with `name`.
 const MdpKind& mdp_kind(const Value& setting);
 /// Each is for a setting whose kind has that factory.

@@ -76,6 +76,9 @@ class PlacementMdp : public SchedulingMdp {
   double last_reward(const Episode& episode, const Outcome& /*outcome*/) override {
     return reward_until(episode.now());
   }
+  double failure_reward(const Episode& /*episode*/, const Outcome& worst) override {
+    return -worst.makespan_s / std::max(scenario_.ideal_makespan_s, 1e-6);
+  }
 
  private:
   void add_waitlist(TypeId type, bool or_faster) {

@@ -93,6 +93,9 @@ class ReassignMdp : public SchedulingMdp {
   }
 
   double last_reward(const Episode& /*episode*/, const Outcome& /*outcome*/) override { return reward_; }
+  double failure_reward(const Episode& /*episode*/, const Outcome& worst) override {
+    return -worst.objective;
+  }
 
  private:
   ActionSet idle_vms(const VmFleet& fleet, std::uint32_t cores) const {

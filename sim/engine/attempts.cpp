@@ -88,8 +88,10 @@ bool Attempts::close(TaskId task, Duration now, bool interrupted) {
   failures_ += !interrupted;
   const auto name = [&] { return printable(scenario_.graph->workflow->task_names[task]); };
   if (record.failures > cloud_.retries) {
-    throw EpisodeFailure(
-        fmt::format("task '{}' failed on every try; the cloud's 'retries' is {}", name(), cloud_.retries));
+    const std::string cause =
+        fmt::format("task '{}' failed on every try; the cloud's 'retries' is {}", name(), cloud_.retries);
+    if (record.turn == record.failures) throw UnavoidableFailure(cause);
+    throw EpisodeFailure(cause);
   }
   if (record.turn - record.failures >= max_interruptions_of_task) {
     throw EpisodeFailure(fmt::format("task '{}' lost its spot VM {} times; it needs a VM that lasts longer",

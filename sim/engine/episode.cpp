@@ -80,6 +80,8 @@ void Episode::reset(const Luck& luck, Trace* trace) {
   wake_ = Wake::at_next_event();
   if (transfers_) transfers_->reset(fleet_.launched());
   fleet_.reset(luck, trace);
+  // Only a spot market holds launches back. Otherwise they take their ids in order anyway.
+  if (keeps_attempts_) fleet_.assign_places(autoscaler_.fixed_fleet());
   completions_.clear();
   waiting_ = graph_.prerequisites;
   released_count_ = offered_count_ = finished_count_ = ready_tasks_ = demand_ = 0;

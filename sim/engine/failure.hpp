@@ -10,4 +10,10 @@ class EpisodeFailure : public Error {
   using Error::Error;
 };
 
+/// A task failed on every try and never lost a VM, so no policy is to blame.
+class UnavoidableFailure : public EpisodeFailure {
+ public:
+  using EpisodeFailure::EpisodeFailure;
+};
+
 }  // namespace troupe

@@ -61,6 +61,21 @@ void VmFleet::reset(const Luck& luck, Trace* trace) {
   }
 }
 
+void VmFleet::assign_places(std::span<const std::uint32_t> counts) {
+  places_ = std::reduce(counts.begin(), counts.end(), std::size_t{});
+  if (places_ > vms_.size()) {
+    vms_.resize(places_);
+    lists_.make_room(places_);
+  }
+  auto id = static_cast<VmId>(places_);
+  for (auto type = static_cast<TypeId>(counts.size()); type-- > 0;) {
+    for (std::uint32_t left = counts[type]; left > 0; --left) {
+      --id;
+      vms_[id] = {.type = type, .next_stopped = std::exchange(pools_[type].first_stopped, id)};
+    }
+  }
+}
+
 VmId VmFleet::best_vm(std::uint32_t cores, TypeId type) const {
   if (sole_vacancy_ != no_vm) return vms_[sole_vacancy_].type == type ? best_vm(cores) : no_vm;
   for (std::uint32_t idle = cores; idle <= cloud_.types[type].cores; ++idle) {

@@ -117,6 +117,8 @@ class VmFleet {
 
   VmFleet(const Scenario& scenario, const Duration& now);
   void reset(const Luck& luck, Trace* trace);
+  /// Gives a fixed fleet its VmIds before any launch, so that a type which must wait keeps its own.
+  void assign_places(std::span<const std::uint32_t> counts);
 
   [[gnu::always_inline]] void occupy(VmId id, std::uint32_t cores) {
     Vm& vm = vms_[id];

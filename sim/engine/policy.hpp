@@ -38,7 +38,8 @@ class Autoscaler {
   /// Acts through `episode.fleet()`.
   virtual Wake decide(Episode& episode) = 0;
 
-  /// If the fleet never changes, its VMs of each type. They take the VmIds from 0, in the order of the types.
+  /// If the fleet never changes, its VMs of each type. They take the VmIds from 0, in the order of the types,
+  /// and one that the spot market holds back counts as stopped.
   virtual std::span<const std::uint32_t> fixed_fleet() const { return {}; }
 };
 

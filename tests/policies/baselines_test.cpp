@@ -1,11 +1,10 @@
-// The autoscalers and schedulers: their own rules, the corpus's makespans, and what must hold for them all.
+// The autoscalers and schedulers: their own rules, and the corpus's makespans.
 
 #include <catch2/catch.hpp>
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "sim/base/table.hpp"
+#include "tests/policies/model_rules.hpp"
 #include "tests/policies/simulator_rig.hpp"
 #include "tests/support/files.hpp"
 
@@ -112,61 +111,15 @@ TEST_CASE("heft inserts into a gap") {
   CHECK(rig.end_s(3) == 5);
 }
 
-/// The first rule of the model that the last episode broke, or nothing.
-std::string broken_rule(const SimulatorRig& rig, const Outcome& outcome) {
-  const TaskGraph& graph = *rig.scenario().graph;
-  const Cloud& cloud = *rig.scenario().cloud;
-  const Trace& trace = rig.trace;
-
-  std::vector<Duration> ends(graph.size(), never);
-  std::map<std::pair<std::uint32_t, Duration>, int> core_changes;
-  for (const TaskAttempt& attempt : trace.attempts) {
-    const Trace::Lease& lease = trace.leases.at(attempt.vm_number);
-    if (attempt.start < lease.ready || attempt.end > lease.stopped)
-      return "a task runs outside its VM's life";
-    if (attempt.start > attempt.fetched || attempt.fetched > attempt.end) return "a task runs backwards";
-    if (ends[attempt.task] != never) return "a task runs after it is done";
-    for (const TaskId parent : graph.parents(attempt.task)) {
-      if (ends[parent] > attempt.start) return "a task starts before its parent ends";
-    }
-    if (attempt.fate == TaskAttempt::Fate::done) ends[attempt.task] = attempt.end;
-    core_changes[{attempt.vm_number, attempt.start}] += static_cast<int>(graph.nodes[attempt.task].cores);
-    core_changes[{attempt.vm_number, attempt.end}] -= static_cast<int>(graph.nodes[attempt.task].cores);
-  }
-  if (to_seconds(std::ranges::max(ends)) != outcome.makespan_s) return "the makespan is not the last end";
-  for (int busy = 0; const auto& [key, change] : core_changes) {
-    busy += change;
-    if (busy > static_cast<int>(cloud.types[trace.leases[key.first].type].cores)) return "a core is shared";
-  }
-
-  double bills = outcome.transferred_gb * cloud.price_per_gb;
-  std::map<Duration, int> vm_changes;
-  for (const Trace::Lease& lease : trace.leases) {
-    double seconds = to_seconds(std::max(lease.stopped - lease.launched, cloud.billing_minimum));
-    if (const double period = to_seconds(cloud.billing_period); period > 0)
-      seconds = std::ceil(seconds / period) * period;
-    bills += seconds * cloud.types[lease.type].price_per_hour / 3600;
-    ++vm_changes[lease.launched];
-    --vm_changes[lease.stopped];
-  }
-  if (outcome.cost_usd != Approx(bills).epsilon(1e-9)) return "the cost is not the sum of the bills";
-  for (int rented = 0; const auto& [time, change] : vm_changes) {
-    rented += change;
-    if (rented > static_cast<int>(cloud.max_vms)) return "the quota is passed";
-  }
-  return "";
-}
-
-TEST_CASE("the corpus's makespans") {
+TEST_CASE("the corpus's makespans", "[.corpus]") {
   const auto folder = corpus();
-  if (!folder) return;
-  const std::string text = read_file(*folder / "makespans.csv");
+  const std::string text = read_file(folder / "makespans.csv");
   Table rows{text, "makespans.csv"};
   int count = 0;
   for (; rows.next_row(); ++count) {
     const std::string toml = fmt::format(
         "workflow = '{}'\ncloud = 'ideal'\nautoscaler = {{ name = 'fixed', vms = {} }}\nscheduler = '{}'",
-        (*folder / rows.cell(0)).string(), rows.cell(1), rows.cell(2));
+        (folder / rows.cell(0)).string(), rows.cell(1), rows.cell(2));
     INFO(toml);
     SimulatorRig rig{toml};
     const Outcome outcome = rig.run();
@@ -175,100 +128,9 @@ TEST_CASE("the corpus's makespans") {
     } else {
       CHECK(outcome.makespan_s == rows.number(3));
     }
-    CHECK(broken_rule(rig, outcome).empty());
+    CHECK(broken_rule(rig.scenario(), rig.trace, outcome).empty());
   }
   CHECK(count > 100);
-}
-
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : draws_(Luck{seed, Phase::test, 0, 0}.draws(Purpose::generate)) {}
-  int below(std::size_t count) {
-    return static_cast<int>(draws_(rolls_++).below(static_cast<std::uint32_t>(count)));
-  }
-  std::string one_of(const std::vector<std::string>& choices) { return choices[below(choices.size())]; }
-  std::string sometimes(const std::string& line) { return below(3) == 0 ? line + "\n" : ""; }
-
- private:
-  Draws draws_;
-  std::uint32_t rolls_ = 0;
-};
-
-std::vector<TestTask> random_graph(Dice& dice) {
-  std::vector<TestTask> tasks(1 + dice.below(40));
-  const int widest = 1 + dice.below(2) * 3;
-  for (int number = 0; TestTask& task : tasks) {
-    task = {dice.below(12) * 10.0, {}, 1 + dice.below(widest), {{fmt::format("in{}", dice.below(5)), 100}}};
-    task.writes_mb[std::to_string(number)] = dice.below(4) * 100;
-    for (int edges = number > 0 ? dice.below(3) : 0; edges > 0; --edges) {
-      task.parents.push_back(dice.below(number));
-      task.reads_mb.merge(std::map{tasks[task.parents.back()].writes_mb});
-    }
-    ++number;
-  }
-  return tasks;
-}
-
-std::string random_experiment(Dice& dice, bool calm) {
-  const bool is_fixed = dice.below(3) == 0;
-  const std::string autoscaler =
-      is_fixed ? "name = 'fixed', vms = { narrow = 2, wide = 2 }"
-               : dice.one_of({"name = 'react', type = 'wide'",
-                              "name = 'react', type = 'wide', factor = 0.3, interval = 20",
-                              "name = 'plan', type = 'wide'", "name = 'token', type = 'wide'",
-                              "name = 'backlog', type = 'wide'", "name = 'scaling-first', budget = 9"});
-  const std::string scheduler =
-      dice.one_of({"fcfs", "min-min", "max-min", "rank", "data-aware", is_fixed ? "heft" : "fcfs"});
-  std::string toml = fmt::format("autoscaler = {{ {} }}\nscheduler = '{}'\n", autoscaler,
-                                 is_fixed && dice.below(2) ? "heft" : scheduler);
-  toml += dice.sometimes("arrivals = { count = 3, interval = 100 }") + "[cloud]\n";
-  for (const char* line : {"boot_time = 30", "boot_cv = 0.3", "billing_period = 60", "billing_minimum = 100",
-                           "max_vms = 4", "store_bandwidth_mb_per_s = 20", "price_per_gb = 0.1",
-                           "failure_probability = 0.1", "spot_notice = 10"}) {
-    toml += dice.sometimes(line);
-  }
-  for (const char* line : {"noise = 0.3", "vm_speed_cv = 0.3", "drift_cv = 0.2\ndrift_per_hour = 100",
-                           "straggler_share = 0.2"}) {
-    toml += calm ? "" : dice.sometimes(line);
-  }
-  for (const char* type :
-       {"name = 'narrow'\nspeed = 2\nprice_per_hour = 1", "name = 'wide'\ncores = 4\nprice_per_hour = 3"}) {
-    toml += fmt::format("[[cloud.type]]\n{}\n", type) + dice.sometimes("interruptions_per_hour = 15");
-    toml += dice.sometimes("bandwidth_mb_per_s = 15");
-  }
-  return toml;
-}
-
-TEST_CASE("any policy on any cloud keeps the rules of the model") {
-  const auto bytes_of = [](const Outcome& outcome) {
-    return std::bit_cast<std::array<char, sizeof outcome>>(outcome);
-  };
-  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
-    Dice dice{seed};
-    const bool calm = seed % 2 == 0;
-    const std::vector<TestTask> tasks = random_graph(dice);
-    const std::string toml = random_experiment(dice, calm);
-    INFO("seed " << seed << "\n" << toml);
-    SimulatorRig rig{toml, tasks};
-    const Outcome outcome = rig.run(seed);
-    REQUIRE_THAT(broken_rule(rig, outcome), Catch::Equals(""));
-
-    if (calm) {
-      const TaskGraph& graph = *rig.scenario().graph;
-      double capacity_us = 0;
-      for (const Trace::Lease& lease : rig.trace.leases) {
-        const VmType& type = rig.scenario().cloud->types[lease.type];
-        capacity_us += type.cores * type.speed * to_microseconds(std::max(lease.stopped - lease.ready, 0us));
-      }
-      REQUIRE(capacity_us >= graph.total_work_us);
-      REQUIRE(outcome.makespan_s >= graph.critical_path_us / 2e6);
-    }
-
-    // Neither the episodes played before nor the trace may change a result.
-    rig.run_untraced(seed + 1);
-    REQUIRE((bytes_of(rig.run_untraced(seed)) == bytes_of(outcome)));
-    REQUIRE((bytes_of(rig.run_without_shortcuts(seed)) == bytes_of(outcome)));
-  }
 }
 
 TEST_CASE("two policies meet the same luck") {

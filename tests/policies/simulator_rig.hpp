@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <map>
 #include <string>
 #include <vector>
@@ -50,6 +52,18 @@ inline std::string dax_of(const std::vector<TestTask>& tasks) {
   return "<adag>" + jobs + edges + "</adag>";
 }
 
+/// As the AWS command prints it. The first record is of `zone`.
+inline std::string price_history(const std::vector<std::pair<int, double>>& hours_and_prices,
+                                 const std::string& zone = "a") {
+  std::string records;
+  for (const auto& [hour, price] : hours_and_prices) {
+    records = fmt::format(R"({{"Timestamp": "2026-01-01T{:02}:00:00+00:00", "SpotPrice": "{}", )"
+                          R"("AvailabilityZone": "{}"}}{}{})",
+                          hour, price, hour == 0 ? zone : "a", records.empty() ? "" : ",", records);
+  }
+  return R"({"SpotPriceHistory": [)" + records + "]}";
+}
+
 /// An experiment's settings as TOML, ready to play. "flow.xml" holds `tasks`, and is the default workflow.
 class SimulatorRig {
  public:
@@ -64,7 +78,10 @@ class SimulatorRig {
     episode_ = std::make_unique<Episode>(scenario(), *simulation_->autoscaler, *simulation_->scheduler);
   }
 
+  static Luck luck(std::uint64_t sample) { return {42, Phase::test, 0, sample}; }
+
   const Scenario& scenario() const { return simulation_->scenario; }
+  const Autoscaler& autoscaler() const { return *simulation_->autoscaler; }
   Scheduler& scheduler() const { return *simulation_->scheduler; }
   Outcome run(std::uint64_t sample = 0) { return episode_->run(luck(sample), Detail::all, &trace); }
   Outcome run_untraced(std::uint64_t sample) { return episode_->run(luck(sample)); }
@@ -95,8 +112,6 @@ class SimulatorRig {
 
     Scheduler& scheduler;
   };
-
-  static Luck luck(std::uint64_t sample) { return {42, Phase::test, 0, sample}; }
 
   MemorySources sources_;
   Fields settings_;

@@ -235,17 +235,6 @@ TEST_CASE("spot VMs are lost at their rate, and a moved task finishes once") {
   CHECK_THROWS_WITH(hopeless.run(), Contains("lost its spot VM"));
 }
 
-std::string price_history(const std::vector<std::pair<int, double>>& hours_and_prices,
-                          const std::string& zone = "a") {
-  std::string records;
-  for (const auto& [hour, price] : hours_and_prices) {
-    records = fmt::format(R"({{"Timestamp": "2026-01-01T{:02}:00:00+00:00", "SpotPrice": "{}", )"
-                          R"("AvailabilityZone": "{}"}}{}{})",
-                          hour, price, hour == 0 ? zone : "a", records.empty() ? "" : ",", records);
-  }
-  return R"({"SpotPriceHistory": [)" + records + "]}";
-}
-
 TEST_CASE("a price history sets the bill, and a price above the bid takes the VM away") {
   const std::map<std::string, std::string> files{{"p.json", price_history({{0, 1}, {1, 2}, {2, 6}})},
                                                  {"mixed.json", price_history({{0, 1}, {1, 2}}, "b")}};
@@ -275,11 +264,10 @@ TEST_CASE("a price history sets the bill, and a price above the bid takes the VM
   CHECK(refusal("price_history = 'mixed.json'\nzone = 'a'").cost_usd == Approx(2.0 / 3600));
 }
 
-TEST_CASE("the corpus's price histories") {
+TEST_CASE("the corpus's price histories", "[.corpus]") {
   const auto folder = corpus();
-  if (!folder) return;
   const auto rig_for = [&](const std::string& name) {
-    return SimulatorRig{fixed_on(1, "price_history = '" + (*folder / "prices" / name).string() + "'"),
+    return SimulatorRig{fixed_on(1, "price_history = '" + (folder / "prices" / name).string() + "'"),
                         {{3600}}};
   };
   CHECK(rig_for("m1.small-us-east-1a.json").run().cost_usd == Approx(0.0072).margin(0.001));

@@ -3,13 +3,14 @@
 #include <catch2/catch.hpp>
 
 #include <cstdlib>
+#include <stdexcept>
 
 namespace troupe::test {
 
-std::optional<std::filesystem::path> corpus() {
-  if (const char* folder = std::getenv("TROUPE_CORPUS")) return folder;
-  WARN("skipped: TROUPE_CORPUS is not set");
-  return std::nullopt;
+std::filesystem::path corpus() {
+  const char* folder = std::getenv("TROUPE_CORPUS");
+  if (!folder) throw std::runtime_error("TROUPE_CORPUS is not set");
+  return folder;
 }
 
 ScratchFolder::ScratchFolder() {

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
 namespace troupe::test {
 
-/// The folder that TROUPE_CORPUS names. Without it, says that the calling test is skipped.
-std::optional<std::filesystem::path> corpus();
+/// The folder that TROUPE_CORPUS names. Catch2 cannot skip a test, so one that calls this takes the hidden
+/// tag
+/// [.corpus], and tests/e2e/test_corpus.py runs or skips it.
+std::filesystem::path corpus();
 
 /// A new empty folder that goes away with the object.
 class ScratchFolder {

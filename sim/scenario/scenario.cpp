@@ -123,6 +123,16 @@ TaskGraph make_graph(const Cast& cast, std::optional<Duration> default_runtime, 
   return {members, default_runtime.value_or(Duration{})};
 }
 
+void warn_of_missing_sizes(const Cast& cast, Sources& sources) {
+  for (const NamedWorkflow& named : cast.workflows) {
+    const auto& inputs = named.workflow->inputs.items;
+    if (inputs.empty() || std::ranges::any_of(inputs, &FileUse::size_bytes)) continue;
+    sources.warn(
+        fmt::format("workflow {} gives no file sizes, so its transfers take no time and cost nothing",
+                    quoted_name(named.workflow->name)));
+  }
+}
+
 void read_graph(Fields& settings, Sources& sources, Scenario& scenario) {
   Cast cast{{open_workflow(settings.require("workflow"), sources)}};
   settings.record("workflow", cast.workflows.front().id);
@@ -137,7 +147,11 @@ void read_graph(Fields& settings, Sources& sources, Scenario& scenario) {
       graph_bytes);
   if (!scenario.cloud->moves_data()) return;
   scenario.bundles = sources.shared(
-      "bundles " + key, [&] { return Bundles{*scenario.graph->workflow}; },
+      "bundles " + key,
+      [&] {
+        warn_of_missing_sizes(cast, sources);
+        return Bundles{*scenario.graph->workflow};
+      },
       [&](const Bundles& bundles) {
         return bundles.all_uses().size_bytes() + 16 * scenario.graph->nodes.size();
       });

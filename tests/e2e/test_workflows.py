@@ -55,6 +55,14 @@ def test_pegasus_adds_edges_from_files_to_the_declared_ones(troupe):
     assert figures(inspect(troupe, ROOT / "tests/fixtures/workflows/some-edges-declared.dax")) == [4, 3, 301, 301]
 
 
+def test_a_simulation_with_transfers_says_that_sizes_are_missing(troupe):
+    workflow = ROOT / "tests/fixtures/workflows/some-edges-declared.dax"
+    for cloud, kind, has_transfers in [("ec2", "c6i.large", True), ("ideal", "vm", False)]:
+        troupe.write("c.toml", f"[[experiment]]\nname = 'e'\nkind = 'simulate'\nsamples = 1\nworkflow = '{workflow}'\n"
+                               f"cloud = '{cloud}'\nautoscaler = {{ name = 'react', type = '{kind}' }}")
+        assert ("gives no file sizes" in troupe("check", "c.toml").stderr) == has_transfers
+
+
 def test_cores_come_from_the_catalog_and_from_condor(troupe):
     workflow = ROOT / "tests/fixtures/workflows/cores-in-catalogue.yml"
     assert inspect(troupe, workflow)["max_cores"] == 16

@@ -8,7 +8,7 @@ namespace troupe {
 struct Simulation {
   Simulation(Fields& settings, Sources& sources)
       : scenario(read_scenario(settings, sources)),
-        autoscaler(read_autoscaler(settings, {scenario, sources})),
+        autoscaler(read_autoscaler(settings, {scenario, sources, {}, !settings.has("scheduler")})),
         scheduler(read_scheduler(settings, {scenario, sources, autoscaler->fixed_fleet()})) {}
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;

@@ -73,8 +73,8 @@ std::unique_ptr<Autoscaler> read_autoscaler(Fields& experiment, const PolicyCont
 
 std::unique_ptr<Scheduler> read_scheduler(Fields& experiment, const PolicyContext& context) {
   const Value* written = experiment.find("scheduler");
-  return read_policy(experiment, "scheduler", written ? *written : Value{"fcfs"}, scheduler_names(),
-                     std::array{TROUPE_SCHEDULERS(TROUPE_FACTORY)}, context);
+  return read_policy(experiment, "scheduler", written ? *written : Value{default_scheduler},
+                     scheduler_names(), std::array{TROUPE_SCHEDULERS(TROUPE_FACTORY)}, context);
 }
 
 }  // namespace troupe

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "policies/learning/policy_file.hpp"
+#include "sim/base/text.hpp"
 
 // The autoscaler and the scheduler `learned`: the MDP that a policy file names, acting greedily on its table.
 
@@ -15,6 +16,12 @@ std::unique_ptr<Problem> make_learned(Fields& settings, const PolicyContext& con
   if ((kind.make_autoscaler != nullptr) != scales) {
     settings.refuse("policy", fmt::format("the policy is for mdp '{}', so it can only be the {}", kind.name,
                                           scales ? "scheduler" : "autoscaler"));
+  }
+  if (context.has_default_scheduler && !policy->scheduler.empty() && policy->scheduler != default_scheduler) {
+    settings.refuse("policy",
+                    fmt::format("the policy was trained with the scheduler '{}'; set 'scheduler' to that, "
+                                "or to another on purpose",
+                                printable(policy->scheduler)));
   }
   std::unique_ptr<Problem> mdp = make(policy->layout.mdp, context);
   policy = fit_policy(policy, mdp->layout, settings, "policy");

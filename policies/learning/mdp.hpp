@@ -63,7 +63,7 @@ struct TrainingDefaults {
   std::uint32_t streams = 1;
   std::uint32_t batch = 1;
   bool validates = false;
-  std::string_view scheduler = "fcfs";
+  std::string_view scheduler = default_scheduler;
 };
 
 /// A line in the table of MDPs. It has one of the two factories.

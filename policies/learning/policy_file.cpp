@@ -158,6 +158,9 @@ TrainedPolicy read_json(const Value& file) {
   TrainedPolicy policy{read_heading(file)};
   const MdpLayout& layout = policy.layout;
   policy.table = layout.make_table();
+  const Value* note = file.find("trained_with");
+  if (const Value* scheduler = note && note->is<Value::Table>() ? note->find("scheduler") : nullptr)
+    policy.scheduler = scheduler->display();
   const NameIndex action_named{"action", layout.actions};
   std::vector<NameIndex> value_named;
   value_named.reserve(layout.features.size());

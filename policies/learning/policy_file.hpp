@@ -14,6 +14,7 @@ inline constexpr std::int64_t policy_format_version = 1;
 struct TrainedPolicy {
   MdpLayout layout;
   QTable table;
+  std::string scheduler = {};  ///< The one that it was trained with, if its file tells.
 };
 
 /// A training between two rounds.

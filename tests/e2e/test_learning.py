@@ -93,6 +93,13 @@ def test_an_exported_policy_repeats_its_test_at_any_number_of_slots(troupe, mdp,
     assert column(again) == column(rows, repetition="1")
 
 
+def test_a_policy_does_not_silently_change_its_scheduler(troupe):
+    run(troupe, "first", training(episodes=20, scheduler="'rank'"))
+    troupe("export", "first", "--out", "policy.json")
+    assert "trained with the scheduler 'rank'" in refusal(troupe, experiment("again", "simulate", autoscaler=LEARNED))
+    assert len(run(troupe, "again", experiment("again", "simulate", autoscaler=LEARNED, scheduler="'fcfs'"))) == 20
+
+
 def test_an_edited_action_overrules_the_values(troupe, policy):
     first = {"stage": 1, "demand": "4-15", "fleet": "(empty)", "supply": "scarce", "cause": "stage"}
     state, = (each for each in policy["states"] if each["state"] == {**first, "stage": "1"})

@@ -149,6 +149,9 @@ Placeholders Program::placeholders(Range samples) const {
                    {"first", std::to_string(samples.first)},
                    {"count", std::to_string(samples.count())},
                    {"chunk", std::to_string(chunk_number(samples.first))}};
+  // A parameter named "seed" takes the place of Troupe's own.
+  const auto is_seed = [](const Label& each) { return equal_ignoring_case(each.key, "seed"); };
+  if (std::ranges::any_of(parameters, is_seed)) std::erase_if(all, is_seed);
   all.insert(all.end(), parameters.begin(), parameters.end());
   return all;
 }

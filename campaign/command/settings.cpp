@@ -35,7 +35,7 @@ std::string word_of(const Value& value, std::string_view key) {
 void add_parameter(Placeholders& all, const std::string& name, const Value& value) {
   const bool is_container = value.is<Value::List>() || value.is<Value::Table>();
   const std::string variable = variable_name(name);
-  if (std::ranges::count(own_placeholders, variable, variable_name) > 0) {
+  if (variable != "TROUPE_SEED" && std::ranges::count(own_placeholders, variable, variable_name) > 0) {
     throw InputError(value.place, fmt::format("{{{}}} is set by Troupe; give this parameter another name",
                                               lower_case(name)));
   }

@@ -18,7 +18,7 @@ Duration take_fraction(std::string& text) {
   if (mark == std::string::npos || text.find(':') + 6 != mark) return {};
   const std::string digits = text.substr(mark + 1, text.find_first_not_of("0123456789", mark + 1) - mark - 1);
   text.erase(mark, digits.size() + 1);
-  return from_seconds(*parse_number("0." + digits));
+  return from_seconds(parse_number("0." + digits).value_or(0));
 }
 
 std::optional<Duration> parse_with(std::string_view written, DateFormats days) {

@@ -104,7 +104,7 @@ void read_sacct(Table& table, HistoryBuilder& history) {
     const std::string_view stem =
         name.name().empty() ? id.name().substr(0, id.name().find_first_of("_+")) : name.name();
     for (const std::string& ending : name_endings(id)) {
-      if (jobs.size() == max_trace_records) id.fail("the trace has too many jobs");
+      if (jobs.size() == max_trace_records) throw InputError(table.place(), "the trace has too many jobs");
       jobs.push_back({std::string{stem} + ending, std::string{name.name()},
                       is_done ? TaskStatus::done : TaskStatus::failed, cpus.number().value_or(1),
                       table.place()});

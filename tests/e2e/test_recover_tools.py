@@ -112,3 +112,8 @@ def test_what_could_be_misread_is_refused_with_its_cause(troupe, text, cause):
 def test_a_long_day_is_not_taken_for_a_night(troupe):
     result = recover(troupe, "task,start,end\na,01:00:00,12:00:00\nb,12:00:01,23:00:01\n")
     assert result.edges == {("a", "b")}
+
+
+def test_the_decimal_mark_settles_a_time_with_two_readings(troupe):
+    assert "--decimal" in refusal(troupe, "task;start;end\na;0;1.250\n")
+    assert [Recovered(troupe, "t0", "--decimal", mark).runtimes["a"] for mark in ".,"] == [1.25, 1250]

@@ -68,6 +68,12 @@ def test_every_setting_of_a_command_is_refused_as_a_column(troupe):
         assert "named like a setting" in refusal(troupe, f"x,{name}\n1,1\n"), name
 
 
+@pytest.mark.parametrize("more, default", [("", ""), ("params.deadline = 7", "7")])
+def test_a_params_column_reaches_the_program_whatever_its_name(troupe, more, default):
+    table = "params.seed,params.deadline\n42,2\n43,\n"
+    assert received(troupe, table, placeholder="{seed} {deadline}", more=more) == ["42 2", f"43 {default}"]
+
+
 def test_an_experiment_column_sweeps_the_setting(troupe):
     got = received(troupe, "experiment.seed,experiment.samples\n42,2\n", placeholder="{seed}")
     troupe("run", campaign(troupe, "", placeholder="{seed}", more="seed = 42\nsamples = 2"), "--out", "typed")

@@ -16,12 +16,15 @@ class Recover : public Command {
             "Rebuild a workflow from records of real runs, as WfFormat 1.5",
             {"troupe recover .snakemake/log/*.log --out pipeline.json",
              "troupe recover trace-*.txt --out rnaseq.json",
-             "sacct -P --format=JobID,JobName,State,Eligible,Start,End,AllocCPUS > jobs.txt",
+             "TZ=UTC sacct -P -S 2025-05-06 "
+             "--format=JobID,JobName,State,Eligible,Start,End,Elapsed,AllocCPUS > jobs.txt",
              "troupe recover jobs.txt --out jobs.json"},
             {{"TRACE", &traces_,
               "Snakemake logs, Nextflow traces, output of sacct -P, or CSV files with task,start,end and "
               "optionally type,reads,writes,run"},
-             {"--out", &out_, "The file to write; standard output by default", "FILE"}}};
+             {"--out", &out_, "The file to write; standard output by default", "FILE"},
+             {"--decimal", &decimal_mark_, "A CSV file's decimal mark, '.' or ',', for numbers such as 1.250",
+              "MARK"}}};
   }
 
   Exit run() override {
@@ -43,19 +46,23 @@ class Recover : public Command {
 
  private:
   History read_history() const {
+    if (decimal_mark_ && decimal_mark_ != "." && decimal_mark_ != ",")
+      throw InputError("--decimal takes '.' or ','");
+    const auto mark = decimal_mark_ ? std::optional{decimal_mark_->front()} : std::nullopt;
     HistoryBuilder history;
     for (const std::string& trace : traces_) {
       std::error_code absent;
       if (out_ && std::filesystem::equivalent(trace, *out_, absent)) {
         throw InputError(Place::in(trace), "--out would overwrite this trace");
       }
-      read_trace(read_file(trace), trace, history);
+      read_trace(read_file(trace), trace, history, mark);
     }
     return history.finish();
   }
 
   std::vector<std::string> traces_;
   std::optional<std::string> out_;
+  std::optional<std::string> decimal_mark_;
 };
 
 const Registered<Recover> recover_command;

@@ -54,6 +54,19 @@ class Column {
   mutable std::optional<std::vector<DateOrder>> fitting_orders_;
 };
 
+/// The first line of `text`, with its line end.
+inline std::string_view first_line(std::string_view text) {
+  const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+  return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
+}
+
+/// Removes that line from `text`, and returns it.
+inline std::string_view take_line(std::string_view& text) {
+  const std::string_view line = first_line(text);
+  text.remove_prefix(line.size());
+  return line;
+}
+
 /// Calls `visit` with each trimmed part of `text` that is not empty.
 template <class Visit>
 void for_each_part(std::string_view text, std::string_view separator, Visit visit) {

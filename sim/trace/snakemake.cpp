@@ -28,13 +28,6 @@ std::optional<std::string_view> id_before_message(std::string_view line) {
   return leading_digits(*rest);
 }
 
-/// Removes the first line from `text`, and returns it.
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
-
 /// The time of a line such as "[Mon Jan  6 10:00:00 2025]". Version 9 puts a group's heading after it.
 std::optional<Duration> time_of(std::string_view line) {
   const std::size_t end = line.find(']');
@@ -182,11 +175,11 @@ class SnakemakeReader {
   }
 
   /// Returns the whole message as one line.
-  std::string read_message(std::string_view first_line) {
+  std::string read_message(std::string_view opening) {
     const std::string_view lines = rest_of_message(rest_, block_indent_);
     rest_.remove_prefix(lines.size());
     place_.line += static_cast<std::uint32_t>(std::ranges::count(lines, '\n'));
-    std::string message{trim(first_line)};
+    std::string message{trim(opening)};
     for_each_part(lines, "\n",
                   [&](std::string_view line) { message.append(message.empty() ? "" : " ").append(line); });
     return message;

@@ -9,18 +9,6 @@
 namespace troupe {
 namespace {
 
-/// The first line of `text`, with its line end.
-std::string_view first_line(std::string_view text) {
-  const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-  return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
-}
-
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = first_line(text);
-  text.remove_prefix(line.size());
-  return line;
-}
-
 /// The cell of `column` takes `surplus` separators with it.
 void append_record(std::string& csv, std::string_view record, char separator, std::size_t column,
                    std::size_t surplus) {

@@ -200,6 +200,11 @@ class CommandWorkload final : public Workload {
     return change;
   }
 
+  bool has_side_effects() const override {
+    return !std::ranges::all_of(jobs_, &Job::replicate) ||
+           !std::ranges::all_of(reductions_, [](const auto& entry) { return entry.second.replicate; });
+  }
+
   void start(const std::vector<Cell>& cells, Board& board) override {
     cells_ = &cells;
     finished_ = {};

@@ -132,7 +132,8 @@ void OpenRun::forget_redone() {
 void OpenRun::forget_lost_outputs(bool also_with_side_effects) {
   std::set<std::string> kept;
   for (std::size_t position = 0; position < workloads.size(); ++position) {
-    if (!also_with_side_effects) kept.insert(plan->experiments[position].name);
+    if (workloads[position]->has_side_effects() && !also_with_side_effects)
+      kept.insert(plan->experiments[position].name);
   }
   std::vector<LostOutput> lost = store->find_lost_outputs(*plan);
   const auto is_kept = [&](const LostOutput& output) { return kept.contains(output.experiment); };

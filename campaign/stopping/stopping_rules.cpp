@@ -91,6 +91,7 @@ class StoppingRules final : public Workload, private Board {
   void set_swept_keys(const std::vector<std::string>& keys) override { inner_->set_swept_keys(keys); }
   Appetite appetite() const override { return inner_->appetite(); }
   std::uint64_t samples_without_row() const override { return inner_->samples_without_row(); }
+  bool has_side_effects() const override { return inner_->has_side_effects(); }
   bool depends_on_build() const override { return inner_->depends_on_build(); }
   std::optional<std::string> go_on_from(const Recipe& stored, std::optional<std::uint32_t> cell) override {
     return inner_->go_on_from(stored, cell);

@@ -102,6 +102,8 @@ class Workload {
   /// `cells` are those of `add_cell`, in order, and outlive the workload.
   virtual Totals totals(const std::vector<Cell>& cells) const = 0;
   virtual Appetite appetite() const { return {}; }
+  /// Whether any of its jobs has `replicate = false`.
+  virtual bool has_side_effects() const { return false; }
   /// Before `start`, tells of a recipe that gave stored results, and of its cell if that is still wanted.
   /// Returns what has changed since that no cell's id shows, if anything.
   virtual std::optional<std::string> go_on_from(const Recipe& /*stored*/,

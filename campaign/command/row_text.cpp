@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 #include "sim/settings/value.hpp"
 
@@ -37,6 +39,17 @@ std::string with_json_numbers(const std::string& row) {
   return json;
 }
 
+bool has_key_twice(simdjson::dom::object object) {
+  std::vector<std::string_view> keys;
+  keys.reserve(object.size());
+  for (const auto [key, value] : object) {
+    if (value.is_object() && has_key_twice(simdjson::dom::object{value})) return true;
+    keys.push_back(key);
+  }
+  std::ranges::sort(keys);
+  return std::ranges::adjacent_find(keys) != keys.end();
+}
+
 const char* fault_text(simdjson::error_code error) {
   if (error == simdjson::UTF8_ERROR) return "is not UTF-8";
   if (error == simdjson::NUMBER_ERROR) return "holds a malformed number, or a whole number beyond 64 bits";
@@ -55,6 +68,7 @@ RowText read_row_text(std::string_view printed) {
     row.json = with_json_numbers(row.json);
     if (const auto error = parser.parse(row.json).get(object)) return {.fault = fault_text(error)};
   }
+  if (has_key_twice(object)) return {.fault = "has one key twice"};
   if (std::uint64_t sample = 0; !object["sample"].get(sample)) row.sample = sample;
   return row;
 }

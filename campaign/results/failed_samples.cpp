@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "campaign/command/program.hpp"
-#include "campaign/work/row_coverage.hpp"
 
 namespace troupe {
-namespace {
 
 RowCoverage read_coverage(StoreReader& store, const StoredJob& job) {
   RowCoverage coverage;
@@ -14,8 +12,6 @@ RowCoverage read_coverage(StoreReader& store, const StoredJob& job) {
              [&](Range stored, const Output& output) { coverage.add(stored, output); });
   return coverage;
 }
-
-}  // namespace
 
 bool FailedSamples::expects_rows(const StoredJob& job) const {
   return job.role == Role::result && plan_.experiments.at(job.experiment).kind == "command" &&

@@ -5,16 +5,24 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include "campaign/command/shell.hpp"
 #include "campaign/report/report.hpp"
+#include "campaign/results/failed_samples.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/execution_report.hpp"
 
 namespace troupe {
 namespace {
+
+bool has_reduced_rows(StoreReader& store, const Selection& selection) {
+  return std::ranges::any_of(selection.jobs, [&](const StoredJob& job) {
+    return selection.is_reduce(job) && read_coverage(store, job).has_rows();
+  });
+}
 
 /// Lists the failures, prints the ranked table and writes the report. The results are safe whatever happens
 /// here, so nothing here changes the exit status.
@@ -25,6 +33,9 @@ void present_results(const RunFolder& folder, bool has_run_to_the_end) {
     const Standings standings{store};
     for (const std::string& failure : standings.failures) spdlog::error("{}", failure);
     if (has_run_to_the_end) std::ignore = write_all(STDOUT_FILENO, standings.table());
+    if (has_run_to_the_end && has_reduced_rows(store, standings.selection))
+      spdlog::info("for the rows of `reduce`: troupe results {} --reduced",
+                   shell_word(folder.root().native()));
     write_report(store, standings, report_path(folder));
     if (has_run_to_the_end) spdlog::info("the report is {}", report_path(folder).native());
   } catch (const Error& error) {

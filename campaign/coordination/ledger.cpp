@@ -236,6 +236,8 @@ std::optional<std::string> Ledger::find_fault(const Account& account, const Resu
     if (!is_inside(written.range, range)) return "a file lies outside its range";
     if (!is_contained_name(written.file.path())) return "a file's name leads outside its folder";
   }
+  if (result.failed && !std::ranges::all_of(result.failed->files, is_contained_name, &FileRef::name))
+    return "a file's name leads outside its folder";
   return std::nullopt;
 }
 
@@ -331,6 +333,25 @@ void Ledger::fail(Account& account, Range range, const std::string& node, const 
     account.changed_in = journal_.batch_number();
   }
   settle_if_whole(account);
+}
+
+void Ledger::keep_failed_files(const Digest& job, const Result::Failed& failed,
+                               std::vector<Batch::Upload> uploads) {
+  Batch& batch = journal_.batch();
+  const auto recorded =
+      std::find_if(batch.failures.rbegin(), batch.failures.rend(), [&](const Failure& failure) {
+        return failure.job == job && failure.range.first == failed.range.first &&
+               failure.cause == failed.cause;
+      });
+  if (recorded == batch.failures.rend() || !recorded->folder.empty()) {
+    for (const Batch::Upload upload : uploads) io_.discard_upload(upload);
+    return;
+  }
+  const Account& account = *find(job);
+  const PlannedExperiment& experiment = plan_->experiments[account.experiment];
+  recorded->folder = failed_folder_name(cell_folder_name(experiment.name, experiment.cells[account.job.cell]),
+                                        account.job.output_folder, recorded->range);
+  batch.failed_files.push_back({recorded->folder, failed.files, std::move(uploads)});
 }
 
 void Ledger::clear_failure(Account& account, Range range) {

@@ -89,6 +89,9 @@ class Ledger {
   void save_checkpoint(Account& account, const Result::Checkpoint& checkpoint, Batch::Upload upload);
 
   void fail(Account& account, Range range, const std::string& node, const std::string& cause);
+  /// Stores the files of a failed process if its samples have just failed for good, and discards them
+  /// otherwise.
+  void keep_failed_files(const Digest& job, const Result::Failed& failed, std::vector<Batch::Upload> uploads);
   /// Takes back the failure of samples that turn out to be running still, or never to have started.
   void clear_failure(Account& account, Range range);
   /// Forgets all results and failures of an unfinished job from sample `first` on, and takes no more.

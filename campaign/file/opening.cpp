@@ -6,6 +6,7 @@
 
 #include "campaign/command/shell.hpp"
 #include "campaign/file/changes.hpp"
+#include "campaign/results/failed_samples.hpp"
 #include "campaign/store/privacy.hpp"
 #include "campaign/store/status.hpp"
 #include "sim/base/text.hpp"
@@ -70,6 +71,22 @@ bool is_same_campaign(const Plan& stored, const Plan& wanted) {
     return std::ranges::equal(left.files, right.files, {}, &FileRef::hash, &FileRef::hash);
   };
   return stored.text == wanted.text && std::ranges::equal(stored.inputs, wanted.inputs, same_files);
+}
+
+/// Whole stored results, since a chunk runs again only as a whole.
+std::vector<Batch::JobRange> find_results_without_row(StoreReader& reader) {
+  const Plan stored = reader.plan();
+  FailedSamples failed{reader, stored};
+  std::vector<Batch::JobRange> found;
+  for (const StoredJob& job : reader.jobs()) {
+    RangeSet without_row;
+    for (const Range range : failed.without_row(job)) without_row.add(range);
+    if (without_row.empty()) continue;
+    reader.read(job.id, {0, job.samples}, [&](Range result, const Output& /*output*/) {
+      if (without_row.count_in(result) > 0) found.push_back({job.id, result});
+    });
+  }
+  return found;
 }
 
 }  // namespace
@@ -150,9 +167,11 @@ OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const Ca
       lock(folder),
       plan(campaign.plan) {
   for (const auto& workload : campaign.workloads) workloads.push_back(workload.get());
+  std::vector<Batch::JobRange> without_row;
   if (StoreReader::holds_campaign(folder)) {
     StoreReader reader{folder};
     compare_with_stored(reader);
+    if (redo.failed_samples) without_row = find_results_without_row(reader);
     const Status status = stored_status(reader);
     elapsed = status.elapsed;
     for (const auto& [name, used] : status.deadline_clocks) deadline_used[name] = used;
@@ -165,6 +184,7 @@ OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const Ca
   forget_redone();
   if (redo.failed_samples) store->forget_failures();
   forget_lost_outputs(redo.failed_samples);
+  if (!without_row.empty()) store->commit({.revoked = std::move(without_row)});
   progress = store->recover(damage);
   for (const Frozen& frozen : frozen_) {
     if (!frozen.workload->is_whole(progress)) throw InputError{frozen.refusal};

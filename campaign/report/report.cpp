@@ -56,6 +56,7 @@ Value ranking_value(const Plan& plan, const Ranking& ranking) {
                      {"rows", standing.figure(ranking.metrics[0]).rows},
                      {"repetitions", cell.has_repetitions ? cell.jobs.size() : 0},
                      {"failed", standing.samples_failed},
+                     {"missing", ranking.most_missing(standing)},
                      {"figures", std::move(figures)},
                      {"gap", chart_number(ranking.gap_percent(standing))},
                      {"p", chart_number(standing.against_best.corrected_p)},

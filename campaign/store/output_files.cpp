@@ -65,7 +65,8 @@ bool is_contained_name(std::string_view name) {
 }
 
 bool is_store_path(std::string_view path) {
-  return (path.starts_with("outputs/") || path.starts_with("checkpoints/")) && is_contained_name(path);
+  return (path.starts_with("outputs/") || path.starts_with("checkpoints/") || path.starts_with("failed/")) &&
+         is_contained_name(path);
 }
 
 std::string experiment_folder_name(std::string_view experiment) { return folder_safe(experiment); }
@@ -80,6 +81,11 @@ std::string cell_folder_name(std::string_view experiment, const Cell& cell) {
 
 std::string range_folder_name(Range range) {
   return range.count() == 1 ? std::to_string(range.first) : fmt::format("{}-{}", range.first, range.end - 1);
+}
+
+std::string failed_folder_name(std::string_view cell_folder, std::string_view output_folder, Range range) {
+  return fmt::format("failed/{}/{}", cell_folder,
+                     output_folder.empty() ? range_folder_name(range) : folder_safe(output_folder));
 }
 
 void OutputFiles::add_outputs(const Batch::Result& result) {
@@ -102,13 +108,23 @@ void OutputFiles::add_outputs(const Batch::Result& result) {
       }
       moves_.push_back({fmt::format("incoming/{}.folder", result.uploads[i]), target});
     }
-    const fs::path staged = folder_.root() / moves_.back().source / file.name;
-    fs::create_directories(staged.parent_path());
-    fs::rename(upload_path(folder_, result.uploads[i]), staged);
-    if (file.executable) fs::permissions(staged, fs::perms::owner_exec, fs::perm_options::add);
+    stage(result.uploads[i], file);
     database_.run("REPLACE INTO files VALUES(?, ?, ?, ?)", target + "/" + file.name, file.hash, result.job,
                   range.first);
   }
+}
+
+void OutputFiles::add_failed(const Batch::FailedFiles& left) {
+  moves_.push_back({fmt::format("incoming/{}.folder", left.uploads.at(0)), left.folder});
+  for (std::size_t i = 0; i < left.files.size(); ++i) stage(left.uploads[i], left.files[i]);
+}
+
+/// Puts an upload into the folder that the latest move will publish.
+void OutputFiles::stage(Batch::Upload upload, const FileRef& file) const {
+  const fs::path staged = folder_.root() / moves_.back().source / file.name;
+  fs::create_directories(staged.parent_path());
+  fs::rename(upload_path(folder_, upload), staged);
+  if (file.executable) fs::permissions(staged, fs::perms::owner_exec, fs::perm_options::add);
 }
 
 void OutputFiles::replace_checkpoint(const Batch::Checkpoint& checkpoint) {
@@ -260,6 +276,7 @@ void OutputFiles::make(const Move& move) {
   } else if (is_contained_name(move.source)) {
     if (move.target.starts_with("outputs/") && rmdir(target.c_str()) != 0 && errno != ENOENT)
       move_out_of_the_way(move.target);
+    if (move.target.starts_with("failed/")) replaced_.take(move.target);
     fs::create_directories(target.parent_path());
     fs::rename(folder_.root() / move.source, target);
   }

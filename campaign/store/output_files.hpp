@@ -21,6 +21,7 @@ class OutputFiles {
 
   // These run inside the writer's transaction.
   void add_outputs(const Batch::Result& result);
+  void add_failed(const Batch::FailedFiles& left);
   void replace_checkpoint(const Batch::Checkpoint& checkpoint);
   void remove(const Digest& job, Range range);
   /// Moves a job's files to replaced/.
@@ -45,6 +46,7 @@ class OutputFiles {
   /// `deleted` yields the paths and hashes of rows that have left the table of files.
   void remove_files(Database::Query deleted);
   void move_out_of_the_way(const std::string& path);
+  void stage(Batch::Upload upload, const FileRef& file) const;
   void make(const Move& move);
 
   const RunFolder& folder_;
@@ -76,5 +78,8 @@ std::string cell_folder_name(std::string_view experiment, const Cell& cell);
 
 /// "7" for one sample, or "0-999" for a chunk.
 std::string range_folder_name(Range range);
+
+/// failed/EXPERIMENT/CELL/RANGE. A job's `output_folder`, if it has one, stands for the range.
+std::string failed_folder_name(std::string_view cell_folder, std::string_view output_folder, Range range);
 
 }  // namespace troupe

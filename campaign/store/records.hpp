@@ -68,8 +68,11 @@ struct Failure {
   Range range;
   std::string node;
   std::string cause;
+  std::string
+      folder;  ///< In the run folder, with the logs and outputs that a program left. Empty if it left none.
 
-  auto fields() { return std::tie(job, range, node, cause); }
+  auto fields() { return std::tie(job, range, node, cause, folder); }
+  static constexpr std::size_t fields_in_format_1 = 4;
 };
 
 /// One attempt at a chunk: what ran where. Times count the campaign's running time, over all its runs.
@@ -113,6 +116,12 @@ struct Batch {
     std::string range_folder;     ///< If not empty, replaces the range's name.
     std::vector<Upload> uploads;  ///< One for each of the output's files.
   };
+  /// What a failed process left. No result depends on it.
+  struct FailedFiles {
+    std::string folder;
+    std::vector<FileRef> files;
+    std::vector<Upload> uploads;  ///< One for each of the files.
+  };
   struct State {
     Digest job;
     std::uint64_t position = 0;
@@ -140,6 +149,7 @@ struct Batch {
   std::vector<JobRange> revoked;  ///< Stored results that overlap these are deleted.
   std::vector<JobRange> cleared_failures;
   std::vector<Failure> failures;
+  std::vector<FailedFiles> failed_files;
   std::vector<Checkpoint> checkpoints;
   std::vector<Result> results;
   std::vector<State> states;

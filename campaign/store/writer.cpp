@@ -265,6 +265,7 @@ void StoreWriter::commit(const Batch& batch) {
     for (const auto& revoked : batch.revoked) revoke(revoked);
     for (const auto& cleared : batch.cleared_failures) clear_failures(cleared);
     for (const Failure& failure : batch.failures) write_failure(failure);
+    for (const auto& left : batch.failed_files) files_.add_failed(left);
     for (const auto& checkpoint : batch.checkpoints) write_checkpoint(checkpoint);
     for (const auto& result : batch.results) write_result(result);
     for (const auto& [job, position, bytes] : batch.states) {

@@ -1,7 +1,10 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <set>
 
 #include "campaign/results/failed_samples.hpp"
 #include "campaign/results/selection.hpp"
+#include "campaign/store/output_files.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/job_choice.hpp"
 
@@ -33,18 +36,23 @@ class LogsCommand : public Command {
       for (const auto& [key, value] : selection.labels_of(*job))
         name += fmt::format("{}={} ", key, printable(value));
       if (job->role == Role::helper && sample_) continue;
-      if (!only_failed_ && job->recipe->runner == "command") show_logs(store, *job, name);
-      if (!stream_.empty()) continue;
+      const bool is_program = job->recipe->runner == "command";
+      if (!only_failed_ && is_program) show_logs(store, *job, name, {0, job->samples});
       for (const Failure& failure : failed.of(*job)) {
-        show(*job, name, failure.range,
-             failure.node.empty() ? "failed" : "failed on " + printable(failure.node), failure.cause);
+        if (stream_.empty()) {
+          show(*job, name, failure.range,
+               failure.node.empty() ? "failed" : "failed on " + printable(failure.node), failure.cause);
+        }
+        if (!failure.folder.empty()) show_failed_files(*job, name, failure);
+        // A sample that lacks only its row is stored with its logs.
+        if (only_failed_ && is_program) show_logs(store, *job, name, failure.range);
       }
     }
     return Exit::done;
   }
 
  private:
-  void show_logs(StoreReader& store, const StoredJob& job, const std::string& name) const {
+  void show_logs(StoreReader& store, const StoredJob& job, const std::string& name, Range range) const {
     const auto visit = [&](Range, const Output& output) {
       for (const Record& record : output.records) {
         // A `reduce` command's rows show here too.
@@ -56,8 +64,25 @@ class LogsCommand : public Command {
     // A chunk's log goes by its first sample, which may lie anywhere before the one asked for.
     const bool is_direct = sample_ && job.recipe->shape == Shape::divisible;
     const auto sample = static_cast<std::uint64_t>(sample_.value_or(0));
-    store.read(job.id, is_direct ? Range{sample, std::min(sample + 1, job.samples)} : Range{0, job.samples},
+    store.read(job.id,
+               is_direct ? Range{std::max(sample, range.first), std::min(sample + 1, range.end)} : range,
                visit);
+  }
+
+  void show_failed_files(const StoredJob& job, const std::string& name, const Failure& failure) const {
+    namespace fs = std::filesystem;
+    if (!is_contained_name(failure.folder)) return;
+    const fs::path folder = fs::path{folder_} / failure.folder;
+    for (const char* stream : {"stdout", "stderr"}) {
+      if ((stream_.empty() || stream_ == stream) && fs::exists(folder / stream))
+        show(job, name, failure.range, stream, read_file(folder / stream));
+    }
+    if (!stream_.empty() || !fs::exists(folder / "outputs")) return;
+    std::set<std::string> paths;
+    for (const auto& entry : fs::recursive_directory_iterator{folder / "outputs"}) {
+      if (!entry.is_directory()) paths.insert(printable(entry.path().native()));
+    }
+    show(job, name, failure.range, "files", fmt::format("{}", fmt::join(paths, "\n")));
   }
 
   void show(const StoredJob& job, const std::string& name, Range range, std::string_view what,

@@ -138,6 +138,14 @@ std::uint64_t Dispatcher::store(Node& node, Account& account, const Result& resu
 
 void Dispatcher::on_result(Node& node, Account& account, const Result& result,
                            const std::vector<Batch::Upload>& uploads, Duration now) {
+  if (!result.failed || result.failed->files.empty()) return take_result(node, account, result, uploads, now);
+  const auto of_failure = uploads.end() - std::ssize(result.failed->files);
+  take_result(node, account, result, {uploads.begin(), of_failure}, now);
+  ledger_.keep_failed_files(result.job, *result.failed, {of_failure, uploads.end()});
+}
+
+void Dispatcher::take_result(Node& node, Account& account, const Result& result,
+                             const std::vector<Batch::Upload>& uploads, Duration now) {
   const bool has_strayed = strays(account, result);
   const std::uint64_t taken = store(node, account, result, uploads, now);
 

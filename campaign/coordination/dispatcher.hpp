@@ -51,6 +51,9 @@ class Dispatcher {
  private:
   /// Whether a sequence's result goes on from another state than the stored one.
   bool strays(const Account& account, const Result& result) const;
+  /// `uploads` are those of its output.
+  void take_result(Node& node, Account& account, const Result& result,
+                   const std::vector<Batch::Upload>& uploads, Duration now);
   /// Returns how many of the result's samples the ledger took.
   std::uint64_t store(Node& node, Account& account, const Result& result,
                       const std::vector<Batch::Upload>& uploads, Duration now);

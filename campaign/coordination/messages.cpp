@@ -7,6 +7,7 @@ std::vector<FileRef> Result::files() const {
   if (output) {
     for (const OutputFile& written : output->files) all.push_back(written.file);
   }
+  if (failed) all.insert(all.end(), failed->files.begin(), failed->files.end());
   if (checkpoint) all.push_back(checkpoint->file);
   return all;
 }

@@ -107,7 +107,7 @@ struct Result {
   Duration helped{};  ///< What other slots of the node spent on it.
   Digest from;        ///< The hash of a sequential job's state before `range`; zero before the first sample.
 
-  /// The output's files, the checkpoint, then the failure's files.
+  /// The output's files, the failure's, then the checkpoint.
   std::vector<FileRef> files() const;
 
   auto fields() {

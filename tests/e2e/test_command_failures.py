@@ -35,6 +35,40 @@ def test_a_failing_sample_is_retried_reported_and_run_again_on_request(troupe):
     assert len(tries) == 7 + 3 + 1 and len(set(tries)) == 8
 
 
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_failed_samples_logs_and_outputs_are_kept_apart(troupe, joined):
+    campaign(troupe, shell("""
+        echo '{"x": {sample}}'
+        echo "state of {sample}" > crash.log
+        [ {sample} != 1 ] || { seq 50; seq 101 150 >&2; exit 3; }
+        touch result""") + 'samples = 3\noutputs = ["result", "*.log"]')
+    if joined:
+        coordinator = coordinate(troupe)
+        join(troupe, "node")
+        finishes(coordinator, 1)
+    else:
+        troupe("run", "c.toml", "--out", "run", status=1)
+    left = {"stdout": '{"x": 1}\n' + "".join(f"{line}\n" for line in range(1, 51)),
+            "stderr": "".join(f"{line}\n" for line in range(101, 151)), "outputs/crash.log": "state of 1\n"}
+    [folder] = troupe.folder.glob("run/failed/e0/*/*")
+    assert (folder.name, files_under(folder)) == ("1", left)
+    for stream in ("stdout", "stderr"):
+        assert troupe("logs", "run", "--failed", "--stream", stream, "--raw").stdout == left[stream]
+    assert f"{folder.relative_to(troupe.folder)}/outputs/crash.log" in troupe("logs", "run", "--sample", 1).stdout
+    assert [row["x"] for row in json_rows(troupe)] == [0, 2]
+    assert sorted(path.name for path in troupe.folder.glob("run/outputs/e0/*/*")) == ["0", "2"]
+    troupe("resume", "run", "--retry-failed", "--slots", 1, status=1)
+    assert files_under(folder) == left and files_under(troupe.folder / "run/incoming") == {}
+
+
+def test_a_failed_samples_log_is_capped(troupe):
+    campaign(troupe, shell("printf start; seq 100000; exit 1") +
+             "log_limit = 10\nretries = 0")
+    troupe("run", "c.toml", "--out", "run", status=1)
+    kept = troupe("logs", "run", "--stream", "stdout", "--raw").stdout
+    assert kept.startswith("start\n[") and "bytes left out" in kept and len(kept) < 50
+
+
 @pytest.mark.parametrize("settings, cause", [
     ('command = ["no-such-program"]', "not in the node's PATH"),
     ('command = ["crlf.sh"]\ninputs = ["crlf.sh"]', "write './crlf.sh'"),

@@ -107,6 +107,7 @@ Program Program::of(const Recipe& recipe) {
   if (const Value* command = settings.find("version_command")) program.version_command = texts_of(*command);
   if (const Value* version = settings.find("version")) program.version = version->text();
   if (const Value* files = settings.find("files_in_place")) program.files_in_place = labels_of(*files);
+  if (const Value* time = settings.find("hashed_at_ns")) program.hashed_at_ns = time->integer();
   return program;
 }
 
@@ -132,6 +133,7 @@ std::string Program::json() const {
   if (!version_command.empty()) settings.set("version_command", list_of(version_command));
   if (version) settings.set("version", *version);
   if (!files_in_place.empty()) settings.set("files_in_place", table_of(files_in_place));
+  if (hashed_at_ns != 0) settings.set("hashed_at_ns", hashed_at_ns);
   return to_json(settings);
 }
 

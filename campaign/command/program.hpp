@@ -76,6 +76,7 @@ struct Program {
   std::optional<std::string> version;  ///< What `version_command` must print on a node.
   /// Absolute paths, each with its hash on the coordinator's machine if it is there. See `ProgramVersions`.
   std::vector<Label> files_in_place;
+  std::int64_t hashed_at_ns = 0;  ///< When those hashes were taken, or 0.
 
   bool allows_missing_rows = false;  ///< Whether a sample may print no row where others print one.
 

@@ -271,8 +271,8 @@ std::optional<std::string> CommandRunner::run_process(Range samples, Workplace& 
                                                       Attempt& attempt) {
   Scratch& scratch = workplace.scratch;
   const Placeholders placeholders = program_.placeholders(samples);
-  refuse_other_version(samples, workplace, attempt);
   set_environment(placeholders, scratch, samples, attempt);
+  refuse_other_version(samples, workplace, attempt);
   scratch.prepare(inputs_);
   for (const auto& [file, text] : templates_)
     scratch.write(file.name, fill(text, placeholders), file.executable);
@@ -362,8 +362,10 @@ void CommandRunner::refuse_other_version(Range samples, Workplace& workplace, At
   constexpr std::string_view advice =
       "Put the program back and use --retry-failed, or start again with --redo";
   for (std::size_t i = 0; i < edit_watches_.size(); ++i) {
-    if (const std::string& path = program_.files_in_place[i].key; edit_watches_[i]->is_edited(path))
-      throw SampleFailure{samples, fmt::format("'{}' has changed while the campaign ran. {}", path, advice)};
+    if (const Label& file = program_.files_in_place[i];
+        edit_watches_[i]->is_edited(file, program_.hashed_at_ns))
+      throw SampleFailure{samples,
+                          fmt::format("'{}' has changed while the campaign ran. {}", file.key, advice)};
   }
   if (!program_.version) return;
   if (const std::string found = ask_version(samples, workplace, attempt); found != *program_.version) {

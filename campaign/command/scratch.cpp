@@ -159,6 +159,8 @@ std::vector<std::string> Scratch::match(const std::vector<std::string>& patterns
     std::string name = entry.path().lexically_relative(folder_);
     if (entry.is_symlink() || !entry.is_directory()) {
       present.push_back(std::move(name));
+    } else if (name += '/'; fs::is_empty(entry.path()) && !staged_.contains(name)) {
+      present.push_back(std::move(name));
     }
   }
   std::set<std::string> names;

@@ -333,6 +333,12 @@ void ProgramReader::read_inputs(Fields& settings, Inputs& inputs, ProgramPlan& p
   }
   std::ranges::sort(program.setup_inputs);
   program.setup = settings.text("setup", program.setup);
+  if (!inputs.is_resumed() &&
+      (fill(program.setup, program.parameters) != program.setup || differs_by_process(program.setup))) {
+    settings.refuse("setup",
+                    "'setup' runs once for all cells and samples, so it takes no placeholder; use 'env', or "
+                    "sweep 'setup' itself");
+  }
 }
 
 void ProgramReader::read_version(Fields& settings, const std::vector<std::string>& swept_keys, Inputs& inputs,

@@ -48,12 +48,14 @@ void ProgramVersions::describe(Program& program) {
       if (known->second) paths.insert(word);
     }
   }
+  for (const std::string& built : words_in(program.setup)) paths.erase(built);
   for (const std::string& path : paths) {
     if (!path.starts_with('/') || !placeholders_in(path).empty()) continue;
     const auto [known, is_new] = hashes_.try_emplace(path);
     if (const auto file = is_new && is_plain_file(path) ? hash_file(path, "") : std::nullopt)
       known->second = file->hash.hex();
     program.files_in_place.push_back({path, known->second});
+    if (program.unit != Program::Unit::job) program.hashed_at_ns = started_at_.count();
   }
 }
 
@@ -82,14 +84,17 @@ std::optional<std::string> ProgramVersions::answer_for(const Digest& key) const 
   return found == answers_.end() ? std::nullopt : std::optional{found->second};
 }
 
-bool EditWatch::is_edited(const std::string& path) {
+bool EditWatch::is_edited(const Label& file, std::int64_t hashed_at_ns) {
+  const auto& [path, coordinators_hash] = file;
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   const std::scoped_lock lock{mutex_};
   if (std::exchange(stamp_, FileStamp::of(status)) == FileStamp::of(status)) return is_edited_;
-  if (const auto file = hash_file(path, "")) {
-    if (!first_hash_) first_hash_ = file->hash;
-    is_edited_ = file->hash != *first_hash_;
+  if (right_hash_.empty() && hashed_at_ns != 0 && stamp_.modified_ns > hashed_at_ns)
+    right_hash_ = coordinators_hash;
+  if (const auto found = hash_file(path, "")) {
+    if (right_hash_.empty()) right_hash_ = found->hash.hex();
+    is_edited_ = found->hash.hex() != right_hash_;
   }
   return is_edited_;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -25,6 +26,7 @@ class ProgramVersions {
   void set_answer(const Digest& key, const std::string& answer) { answers_.emplace(key, answer); }
 
  private:
+  std::chrono::nanoseconds started_at_ = std::chrono::system_clock::now().time_since_epoch();
   std::map<std::string, std::string> hashes_;  ///< By path. Empty if this machine has no such file.
   std::map<std::string, bool> is_program_;
   std::map<Digest, std::string> answers_;
@@ -33,13 +35,14 @@ class ProgramVersions {
 /// Notices that a file in place is edited while a node runs. All slots call it at once.
 class EditWatch {
  public:
-  /// Whether the file's content differs from what the first call found.
-  bool is_edited(const std::string& path);
+  /// Whether the file's content differs from what the first call found. A node may have a build of its own,
+  /// so the coordinator's hash counts only for a file that was written after `hashed_at_ns`.
+  bool is_edited(const Label& file, std::int64_t hashed_at_ns);
 
  private:
   std::mutex mutex_;
   FileStamp stamp_;
-  std::optional<Digest> first_hash_;
+  std::string right_hash_;
   bool is_edited_ = false;
 };
 

@@ -236,7 +236,7 @@ std::optional<std::string> Ledger::find_fault(const Account& account, const Resu
     if (!is_inside(written.range, range)) return "a file lies outside its range";
     if (!is_contained_name(written.file.path())) return "a file's name leads outside its folder";
   }
-  if (result.failed && !std::ranges::all_of(result.failed->files, is_contained_name, &FileRef::name))
+  if (result.failed && !std::ranges::all_of(result.failed->files, is_contained_name, &FileRef::path))
     return "a file's name leads outside its folder";
   return std::nullopt;
 }

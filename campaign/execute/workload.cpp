@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "campaign/command/settings.hpp"
+#include "campaign/command/versions.hpp"
 #include "campaign/execute/schedule.hpp"
 #include "campaign/store/output_files.hpp"
 #include "sim/workflow/builder.hpp"
@@ -55,6 +56,8 @@ class Execution {
     }
   }
 
+  std::optional<std::string> go_on_from(const Program& stored) { return versions_.go_on_from(stored); }
+
   std::uint64_t size() const { return tasks_.size(); }
 
   void add_to(Appetite& most) const {
@@ -99,6 +102,7 @@ class Execution {
 
   struct TaskState {
     std::vector<std::string> command;
+    std::vector<Label> files_in_place;
     std::vector<std::string> outputs;
     std::vector<FileRef> shipped;  ///< What it reads that no task writes.
     std::vector<PassedFile> passed;
@@ -165,6 +169,9 @@ class Execution {
         }
       }
       read_command(step.task, task, inputs);
+      Program program{.command = task.command};
+      versions_.describe(program);
+      task.files_in_place = std::move(program.files_in_place);
       for (const std::string& name : unwritten) {
         try {
           for (const FileRef& file : inputs.files(name, {})) task.shipped.push_back(file);
@@ -229,6 +236,7 @@ class Execution {
     ProgramPlan plan = shared_;
     plan.cores = std::max(plan.cores, step.cores);
     plan.program.command = task.command;
+    plan.program.files_in_place = task.files_in_place;
     plan.program.outputs = task.outputs;
     plan.program.makes_output_folders = true;
     for (const FileRef& file : task.shipped) plan.inputs.replace(file);
@@ -248,6 +256,7 @@ class Execution {
   Schedule schedule_;
   double scale_ = 0;  ///< Of an emulation; 0 for real commands.
   ProgramPlan shared_;
+  ProgramVersions versions_;
   std::vector<TaskState> tasks_;  ///< By position in the schedule.
   Digest id_;
   std::uint32_t cell_ = 0;
@@ -273,6 +282,10 @@ class ExecuteWorkload final : public Workload {
     Appetite most;
     for (const Execution& execution : executions_) execution.add_to(most);
     return most;
+  }
+
+  std::optional<std::string> go_on_from(const Recipe& stored, std::optional<std::uint32_t> cell) override {
+    return cell ? executions_[*cell].go_on_from(Program::of(stored)) : std::nullopt;
   }
 
   void start(const std::vector<Cell>& cells, Board& board) override {

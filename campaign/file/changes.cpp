@@ -71,4 +71,17 @@ std::optional<std::string> find_conflict(const PlannedExperiment& stored, const 
   return std::nullopt;
 }
 
+std::optional<std::string> find_program_conflict(const PlannedExperiment& wanted, Workload& workload,
+                                                 StoreReader& reader) {
+  if (workload.depends_on_build()) return std::nullopt;
+  std::unordered_map<Digest, std::uint32_t> positions;
+  for (const Cell& cell : wanted.cells) positions.emplace(cell.id, positions.size());
+  std::optional<std::string> conflict;
+  reader.read_recipes(wanted.name, [&](const Digest& cell, const Recipe& recipe) {
+    if (const auto found = positions.find(cell); found != positions.end() && !conflict)
+      conflict = workload.go_on_from(recipe, found->second);
+  });
+  return conflict;
+}
+
 }  // namespace troupe

@@ -4,7 +4,7 @@
 #include <string>
 #include <unordered_set>
 
-#include "campaign/store/records.hpp"
+#include "campaign/store/reader.hpp"
 
 namespace troupe {
 
@@ -16,5 +16,9 @@ std::optional<std::string> find_build_conflict(const std::optional<std::string>&
 /// are no conflict, and dropped ones keep their results.
 std::optional<std::string> find_conflict(const PlannedExperiment& stored, const PlannedExperiment& wanted,
                                          const std::unordered_set<Digest>& cells_with_results);
+
+/// What has changed about an experiment's programs that no cell's id shows, such as `cores`, if anything has.
+std::optional<std::string> find_program_conflict(const PlannedExperiment& wanted, Workload& workload,
+                                                 StoreReader& reader);
 
 }  // namespace troupe

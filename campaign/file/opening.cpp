@@ -132,6 +132,8 @@ void OpenRun::compare_with_stored(StoreReader& reader) {
       if (const auto change = find_conflict(*earlier, wanted, reader.cells_with_results(wanted.name)))
         throw refusal_of(folder, wanted.name, *change + changed_files(stored, *asked));
     }
+    if (const auto change = find_program_conflict(wanted, *workloads[position], reader))
+      throw refusal_of(folder, wanted.name, *change);
   }
 }
 

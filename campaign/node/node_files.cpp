@@ -149,6 +149,7 @@ FileRef NodeFiles::keep(std::string name, const fs::path& file) {
 
 std::string NodeFiles::read_piece(const FileRef& file, std::uint64_t offset, std::size_t size) {
   const Descriptor source{open(kept(file.hash).c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!source && errno == ENOENT) throw OutputLost("the output '" + file.name + "' was deleted");
   auto bytes = source ? read_at(source.get(), offset, size) : std::nullopt;
   if (!bytes) fail(kept(file.hash), "read the output '" + file.name + "'");
   return std::move(*bytes);

@@ -35,9 +35,13 @@ void Outbox::on_stored(const Stored& stored) {
   }
 }
 
-void Outbox::rewind() { sent_number_ = file_ = offset_ = 0; }
+void Outbox::rewind() {
+  sent_number_ = file_ = offset_ = 0;
+  has_lost_result_ = false;
+}
 
 void Outbox::pump(Channel& channel) {
+  if (has_lost_result_) return;
   for (auto next = results_.upper_bound(sent_number_); next != results_.end(); ++next) {
     if (channel.bytes_in_flight() >= window_bytes) return;
     sent_number_ = next->first - 1;
@@ -46,7 +50,13 @@ void Outbox::pump(Channel& channel) {
       if (channel.bytes_in_flight() >= window_bytes) return;
       const FileRef& file = files[file_];
       const std::uint64_t size = std::min<std::uint64_t>(piece_bytes, file.size_bytes - offset_);
-      channel.send(Piece{file.hash, offset_, io_.read_piece(file, offset_, size)});
+      try {
+        channel.send(Piece{file.hash, offset_, io_.read_piece(file, offset_, size)});
+      } catch (const OutputLost&) {
+        forget(next);
+        has_lost_result_ = true;
+        return;
+      }
       offset_ += size;
       if (offset_ == file.size_bytes) {
         ++file_;

@@ -24,12 +24,15 @@ class Outbox {
   bool empty() const { return results_.empty(); }
   /// Whether slots should wait, as memory is bounded and the coordinator is slow or away.
   bool full() const;
+  /// Whether a result was dropped because its file is gone. Then nothing is sent until `rewind`.
+  bool has_lost_result() const { return has_lost_result_; }
 
  private:
   using Results = std::map<std::uint64_t, std::shared_ptr<const Message>>;
   Results::iterator forget(Results::iterator result);
 
   SiteIo& io_;
+  bool has_lost_result_ = false;
   Results results_;
   std::size_t size_bytes_ = 0;
   std::uint64_t last_number_ = 0;

@@ -255,6 +255,8 @@ void Site::advance(Duration now) {
     start_tasks(now);
     downloads_.pump(*channel_, now);
     outbox_.pump(*channel_);
+    // In a new session, the coordinator hands out again whatever it has not got.
+    while (outbox_.has_lost_result()) say_hello(now);
     if (leaving_ && cores_taken_ == 0 && outbox_.empty()) {
       channel_->send(Leaving{.gone = true});
       ending_ = {SiteEnd::Kind::left};

@@ -23,6 +23,12 @@ inline Error changed_copy(const FileRef& file) {
                "outputs/, let `troupe resume --retry-failed` make it again"};
 }
 
+/// A file that a result names has been deleted from the node's keeping.
+class OutputLost : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A node's whole world: actors in a real run, a simulation in the virtual fleet. No call may re-enter the
 /// site.
 class SiteIo {
@@ -46,7 +52,7 @@ class SiteIo {
   virtual void add_piece(const FileRef& file, std::uint64_t offset, std::string_view bytes) = 0;
   virtual void evict(const Digest& hash) = 0;
 
-  // The files that results name.
+  // The files that results name. Reading one may throw OutputLost.
   virtual std::string read_piece(const FileRef& file, std::uint64_t offset, std::size_t size) = 0;
   virtual void release(const FileRef& file) = 0;
 

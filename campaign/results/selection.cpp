@@ -81,7 +81,8 @@ const Label* find_label(const std::vector<Label>& labels, std::string_view key) 
 
 std::string samples_text(const StoredJob& job, Range range) {
   if (job.role == Role::curve) return "training";
-  if (job.role == Role::helper && job.recipe->runner == "command") return "reduce";
+  if (job.role == Role::helper && job.recipe->runner == "command")
+    return job.order > 0 ? "reduce" : "version";
   const std::string_view kind = job.role == Role::helper ? "validation " : "";
   return range.count() == 1 ? fmt::format("{}sample {}", kind, range.first)
                             : fmt::format("{}samples {} to {}", kind, range.first, range.end - 1);

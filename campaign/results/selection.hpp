@@ -25,7 +25,8 @@ struct Selection {
   const Cell& cell_of(const StoredJob& job) const { return plan.experiments[job.experiment].cells[job.cell]; }
 
   bool is_reduce(const StoredJob& job) const {
-    return job.role == Role::helper && plan.experiments[job.experiment].kind == "command";
+    // A `version` command is a helper too, and comes first.
+    return job.role == Role::helper && job.order > 0 && plan.experiments[job.experiment].kind == "command";
   }
 
   /// What tells a job's rows from others': `experiment`, the swept values, and labels such as `repetition`.

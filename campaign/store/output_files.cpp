@@ -90,6 +90,9 @@ std::string failed_folder_name(std::string_view cell_folder, std::string_view ou
 
 void OutputFiles::add_outputs(const Batch::Result& result) {
   const std::vector<OutputFile>& files = result.output->files;
+  std::uint64_t newest = 0;
+  for (const OutputFile& written : files) newest = std::max(newest, written.file.time_order);
+  const fs::file_time_type now = fs::file_time_type::clock::now();
   for (std::size_t i = 0; i < files.size(); ++i) {
     const auto& [range, file] = files[i];
     const std::string target = fmt::format(
@@ -109,8 +112,15 @@ void OutputFiles::add_outputs(const Batch::Result& result) {
       moves_.push_back({fmt::format("incoming/{}.folder", result.uploads[i]), target});
     }
     stage(result.uploads[i], file);
-    database_.run("REPLACE INTO files VALUES(?, ?, ?, ?)", target + "/" + file.name, file.hash, result.job,
-                  range.first);
+    if (files.size() > 1) {
+      // A microsecond apart, in the order in which they were written.
+      const std::chrono::microseconds age{std::min<std::uint64_t>(newest - file.time_order, 1'000'000)};
+      std::error_code cannot_set_times;
+      fs::last_write_time(folder_.root() / moves_.back().source / file.name, now - age, cannot_set_times);
+    }
+    // A folder has no hash, so that it is never taken for a file.
+    database_.run("REPLACE INTO files VALUES(?, ?, ?, ?)", target + "/" + file.path(),
+                  file.is_folder() ? Digest{} : file.hash, result.job, range.first);
   }
 }
 
@@ -123,6 +133,10 @@ void OutputFiles::add_failed(const Batch::FailedFiles& left) {
 void OutputFiles::stage(Batch::Upload upload, const FileRef& file) const {
   const fs::path staged = folder_.root() / moves_.back().source / file.name;
   fs::create_directories(staged.parent_path());
+  if (file.is_folder()) {
+    fs::remove(upload_path(folder_, upload));  // Its name ends with '/', so it was made as its own parent.
+    return;
+  }
   fs::rename(upload_path(folder_, upload), staged);
   if (file.executable) fs::permissions(staged, fs::perms::owner_exec, fs::perm_options::add);
 }
@@ -148,7 +162,7 @@ void OutputFiles::remove(const Digest& job, Range range) {
 void OutputFiles::remove_files(Database::Query deleted) {
   while (deleted.step()) {
     std::string path{deleted.bytes(0)};
-    if (path.starts_with("outputs/") && is_store_path(path)) {
+    if (path.starts_with("outputs/") && is_store_path(path) && deleted.digest(1) != Digest{}) {
       const auto file = hash_file(folder_.root() / path, "");
       if (!file || file->hash != deleted.digest(1)) move_out_of_the_way(path);
     }
@@ -268,7 +282,11 @@ void OutputFiles::make(const Move& move) {
   folder_.require_held();
   const fs::path target = folder_.root() / move.target;
   if (move.source.empty()) {
-    if (std::error_code gone; !fs::is_directory(target, gone)) fs::remove(target);
+    if (std::error_code gone; fs::is_directory(target, gone)) {
+      rmdir(target.c_str());  // Only if it is empty.
+    } else {
+      fs::remove(target);
+    }
     for (fs::path parent = fs::path{move.target}.parent_path(); !parent.empty();
          parent = parent.parent_path()) {
       if (rmdir((folder_.root() / parent).c_str()) != 0 && errno != ENOENT) break;

@@ -168,6 +168,17 @@ std::unordered_set<Digest> StoreReader::cells_with_results(std::string_view expe
   return cells;
 }
 
+void StoreReader::read_recipes(std::string_view experiment,
+                               const std::function<void(const Digest&, const Recipe&)>& visit) {
+  auto query = database_.query(
+      "SELECT cell, sealed FROM jobs WHERE experiment = ? AND EXISTS (SELECT 1 FROM results WHERE job = id)",
+      experiment);
+  while (query.step()) {
+    // A damaged one is written anew when its job is released.
+    if (const auto job = unseal<StoredJob>(query.bytes(1))) visit(query.digest(0), *job->recipe);
+  }
+}
+
 std::optional<std::string> StoreReader::fingerprint_of_results(std::string_view experiment) {
   auto query = database_.query(
       "SELECT fingerprint FROM jobs WHERE experiment = ? AND EXISTS (SELECT 1 FROM results WHERE job = id) "

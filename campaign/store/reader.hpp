@@ -38,6 +38,9 @@ class StoreReader {
   std::vector<Batch::JobRange> results_from(std::string_view node);
   /// Under this plan or an earlier one.
   std::unordered_set<Digest> cells_with_results(std::string_view experiment);
+  /// The same for their jobs: visits each one's cell and recipe.
+  void read_recipes(std::string_view experiment,
+                    const std::function<void(const Digest&, const Recipe&)>& visit);
 
   /// Of the build that simulated an experiment's stored results, also if it has since left the plan.
   std::optional<std::string> fingerprint_of_results(std::string_view experiment);

@@ -47,6 +47,14 @@ RIGHT_FILES = {"split/parts/a": "alpha\n", "split/parts/b": "beta\n", "upper/A":
 EXECUTE = ("execute", "flow/flow.json", "--plan", "plan.csv")
 
 
+def test_an_edited_program_in_place_is_refused(troupe):
+    check = troupe.write("check", "#!/bin/sh\ntrue\n", executable=True)
+    write_diamond(troupe, str(check))
+    troupe(*EXECUTE, "--out", "run")
+    check.write_text("#!/bin/sh\n")
+    assert f"'{check}' has changed" in troupe(*EXECUTE, "--out", "run", status=2).stderr
+
+
 def test_files_pass_between_tasks_and_the_trace_gives_the_graph_back(troupe):
     write_diamond(troupe)
     times = table(troupe(*EXECUTE, "--out", "run").stdout)

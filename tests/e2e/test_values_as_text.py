@@ -73,6 +73,11 @@ def test_a_misspelt_placeholder_gets_a_hint_wherever_it_stands(troupe, settings)
     assert troupe("check", "c.toml").stderr.count("did you mean {rho}?") == 1
 
 
+def test_a_placeholder_in_setup_is_refused(troupe):
+    campaign(troupe, 'command = ["true"]\nsetup = "export RHO={rho}"\nsweep.rho = [1, 2]')
+    assert "takes no placeholder" in troupe("check", "c.toml", status=2).stderr
+
+
 def test_an_interpreters_script_is_shipped_without_being_listed(troupe):
     troupe.write("model.sh", "echo 1")
     campaign(troupe, command("sh", "./model.sh"))

@@ -13,7 +13,6 @@
 namespace troupe {
 
 class PriceHistory;
-class Sources;
 
 using TypeId = std::uint32_t;  ///< A VM type's position in its catalogue.
 
@@ -66,9 +65,5 @@ struct Cloud {
   /// The type of this name, in any letter case. Throws InputError at `place` if there is none.
   TypeId type_named(std::string_view name, const Place& place) const;
 };
-
-/// `setting` is a built-in name, the path of a catalogue, a table with either as `name` beside the settings
-/// that it overrides, or a whole catalogue.
-std::shared_ptr<const Cloud> read_cloud(const Value& setting, Sources& sources);
 
 }  // namespace troupe

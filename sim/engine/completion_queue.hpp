@@ -4,7 +4,7 @@
 
 #include "sim/cloud/clock.hpp"
 #include "sim/engine/tournament.hpp"
-#include "sim/workflow/workflow.hpp"
+#include "sim/scenario/task_graph.hpp"
 
 namespace troupe {
 
@@ -13,14 +13,14 @@ class CompletionQueue {
  public:
   using Slot = Tournament::Slot;
 
-  explicit CompletionQueue(TaskId tasks);
+  explicit CompletionQueue(const TaskGraph& graph)
+      : task_bits_(graph.task_id_bits()),
+        task_mask_((Key{1} << task_bits_) - 1),
+        reach_(graph.max_task_length()) {}
   void clear() {
     origin_ = {};
     keys_.clear();
   }
-
-  /// The longest task that a queue for so many tasks can hold.
-  static Duration longest_task(TaskId tasks);
 
   Duration first_end() const {
     if (keys_.first() == Tournament::vacant) return never;

@@ -35,7 +35,7 @@ Episode::Episode(const Scenario& scenario, Autoscaler& autoscaler, Scheduler& sc
       has_wide_tasks_(graph_.widest_cores > 1),
       is_large_(graph_.size() > (scenario.bundles ? 3000U : 30'000U)),
       fleet_(scenario, now_),
-      completions_(graph_.size()),
+      completions_(graph_),
       runs_(graph_.size()),
       released_(graph_.size()),
       finished_(graph_.size()),

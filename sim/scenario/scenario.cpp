@@ -6,9 +6,8 @@
 #include <array>
 
 #include "sim/base/text.hpp"
-#include "sim/engine/completion_queue.hpp"
 #include "sim/scenario/bundles.hpp"
-#include "sim/scenario/sources.hpp"
+#include "sim/scenario/catalogue.hpp"
 #include "sim/settings/fields.hpp"
 #include "sim/workflow/builder.hpp"
 #include "sim/workflow/generate.hpp"
@@ -177,7 +176,7 @@ void set_ideals(Scenario& scenario, const Fields& settings) {
     if (type.price_per_hour == 0) continue;
     least_price = std::min(least_price, type.price_per_hour * scenario.slowness(id) / type.cores);
   }
-  const Duration longest = CompletionQueue::longest_task(graph.size());
+  const Duration longest = graph.max_task_length();
   if (graph.longest_work_us * least_slowness > to_microseconds(longest)) {
     settings.refuse("runtime_scale",
                     fmt::format("a task would last over {} days, the limit in a workflow of this size",

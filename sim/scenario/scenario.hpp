@@ -10,6 +10,7 @@ namespace troupe {
 
 class Bundles;
 class Fields;
+class Sources;
 
 /// All that an episode needs besides its policies and its luck. It never changes, and copies are cheap.
 struct Scenario {

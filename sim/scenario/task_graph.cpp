@@ -1,6 +1,7 @@
 #include "sim/scenario/task_graph.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
 #include "sim/cloud/clock.hpp"
@@ -83,6 +84,13 @@ TaskGraph::TaskGraph(std::span<const std::shared_ptr<const Workflow>> workflows,
     first = part.end;
     parts.push_back(std::move(part));
   }
+}
+
+int TaskGraph::task_id_bits() const { return static_cast<int>(std::bit_width(size() | 1)); }
+
+Duration TaskGraph::max_task_length() const {
+  const Duration packable{static_cast<Duration::rep>(~std::uint64_t{} >> task_id_bits())};
+  return std::min(end_of_time, packable) - Duration{1};
 }
 
 }  // namespace troupe

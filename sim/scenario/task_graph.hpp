@@ -48,6 +48,9 @@ struct TaskGraph {
   TaskId size() const { return static_cast<TaskId>(nodes.size()); }
   std::span<const TaskId> children(TaskId task) const { return workflow->children[task]; }
   std::span<const TaskId> parents(TaskId task) const { return workflow->parents[task]; }
+  /// The engine packs a running task's end and id into 64 bits, so a larger graph allows shorter tasks.
+  int task_id_bits() const;
+  Duration max_task_length() const;
 
   std::shared_ptr<const Workflow> workflow;
   std::vector<Part> parts;  ///< In order of arrival.

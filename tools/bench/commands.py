@@ -34,21 +34,25 @@ def on_nodes(rig: Rig, speeds: Sequence[int], slots: int = 1,
 
 
 def launches() -> Table:
-    """One process a sample: `/bin/true` on two slots, median of three"""
-    def peer(command: str, count: int) -> float:
+    """One process a sample: `/bin/true x` on two slots, median of three"""
+    count = 10_000
+
+    def peer(command: str) -> float:
         began = time.monotonic()
         subprocess.run(command.split(), input=b"x\n" * count, check=True)
         return count / (time.monotonic() - began)
 
-    def troupe(joined: bool, count: int = 10_000) -> float:
-        with Rig(campaign(TRUE + f"samples = {count}")) as rig:
+    def troupe(joined: bool) -> float:
+        # The peers pass their line of input as an argument, and only with one does `true` load the locale.
+        with Rig(campaign(f'command = ["/bin/true", "x"]\nsamples = {count}')) as rig:
             return count / (on_nodes(rig, [1], 2)[0] if joined else rig.run("--slots", 2)).wall_s
 
-    runners: dict[str, Callable[[], float]] = {"`xargs -P2`": lambda: peer("xargs -P2 -n1 /bin/true", 10_000),
+    runners: dict[str, Callable[[], float]] = {"`xargs -P2`": lambda: peer("xargs -P2 -n1 /bin/true"),
                                                "Troupe": lambda: troupe(False),
                                                "Troupe, through a joined node": lambda: troupe(True)}
     if shutil.which("parallel"):
-        runners["GNU `parallel -j2`"] = lambda: peer("parallel -j2 /bin/true", 1000)
+        # It starts a shell for each job. Left alone, it would choose the user's, which may be slow to start.
+        runners["GNU `parallel -j2`"] = lambda: peer("env PARALLEL_SHELL=/bin/sh parallel --plain -j2 /bin/true")
     rounds = [[measure() for measure in runners.values()] for _ in range(3)]
     rates = [statistics.median(column) for column in zip(*rounds)]
     yield "Runner", "Processes a second", "Against xargs"

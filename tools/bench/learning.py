@@ -9,7 +9,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from rig import BINARY, CORPUS, ROOT, Rig, Table, main
 
@@ -165,16 +165,22 @@ def sarsa() -> Table:
 
 
 def study() -> Table:
-    """The Garí study, beside SimGrid merely playing 720,000 compute-only episodes"""
+    """The Garí study, beside SimGrid merely playing as many compute-only episodes; the median of three turns"""
     files = [corpus_file(name) for name in DAX[:4]]
     simgrid = BINARY.with_name("simgrid_peer")
-    peer = [json.loads(subprocess.check_output([simgrid, file, "16", "2000"])) for file in files]
     tasks = [json.loads(subprocess.check_output([BINARY, "inspect", file, "--json"]))["tasks"] for file in files]
-    simgrid_s = mean(run["cpu_ns_per_task"] * count for run, count in zip(peer, tasks)) * 720_000 / 1e9
-    with Rig(study_campaign()) as rig:
-        usage = rig.run()
+
+    def turn() -> tuple[float, float, float, float]:
+        peer = [json.loads(subprocess.check_output([simgrid, file, "16", "2000"])) for file in files]
+        with Rig(study_campaign()) as rig:
+            usage = rig.run()
+            episodes = rig.status()["steps_done"]  # Of training and of the tests, the same number for each workflow.
+        simgrid_s = mean(run["cpu_ns_per_task"] * count for run, count in zip(peer, tasks)) * episodes / 1e9
+        return usage.wall_s, usage.cpu_s, simgrid_s, simgrid_s / usage.cpu_s
+
+    wall_s, cpu_s, simgrid_s, ratio = (median(column) for column in zip(*(turn() for _ in range(3))))
     yield ["Wall, s", "CPU, s", "SimGrid's CPU, s", "Share"]
-    yield [f"{usage.wall_s:.1f}", f"{usage.cpu_s:.1f}", f"{simgrid_s:.0f}", f"1/{simgrid_s / usage.cpu_s:.1f}"]
+    yield [f"{wall_s:.1f}", f"{cpu_s:.1f}", f"{simgrid_s:.0f}", f"1/{ratio:.1f}"]
 
 
 def growth() -> Table:

@@ -62,14 +62,29 @@ def simgrid_ns(workflow: str, options: list[str]) -> float:
         episodes = max(2 * episodes, int(2e8 / (ns_per_task * tasks)))
 
 
-def beside_simgrid(ours: Callable[[str], float], peers: dict[str, list[str]]) -> Table:
-    """`peers` gives a title and the peer's options for each way to run SimGrid."""
+def check_same_episode(workflow: str, settings: str, options: list[str]) -> None:
+    """Stops the benchmark unless Troupe and SimGrid reach the same makespan, within 1%."""
+    with Rig(f"[[experiment]]\nname = 'a'\nkind = 'simulate'\nworkflow = '{workflow}'\nsamples = 1\n{settings}") as rig:
+        rig.run("--slots", 1)
+        ours_s = json.loads(rig.output("results", "run", "--format", "jsonl"))["makespan_s"]
+    theirs_s = json.loads(subprocess.check_output([PEER, workflow, "16", "1", *options]))["makespan_s"]
+    if abs(ours_s / theirs_s - 1) > 0.01:
+        raise SystemExit(f"{workflow} takes {ours_s} s in Troupe, but {theirs_s} s in SimGrid")
+
+
+def beside_simgrid(ours: Callable[[str], float], peers: dict[str, list[str]], settings: str | None = None) -> Table:
+    """`peers` gives a title and the peer's options for each way to run SimGrid.
+
+    With Troupe's `settings`, the first of those ways must play the same episode.
+    """
     if not CORPUS or not PEER.exists():
         print("Skipped: needs TROUPE_CORPUS, and libsimgrid-dev at build time.")
         return
     yield ["Workflow", "Troupe, ns per task", *(heading for title in peers for heading in (title, "Ratio"))]
     for name in FILES:
         path = f"{CORPUS}/dax/{name}.xml"
+        if settings:
+            check_same_episode(path, settings, next(iter(peers.values())))
         turns = [[ours(path), *(simgrid_ns(path, options) for options in peers.values())] for _ in range(TURNS)]
         row = [name, f"{median(turn[0] for turn in turns):.1f}"]
         for peer in range(1, len(peers) + 1):
@@ -80,7 +95,7 @@ def beside_simgrid(ours: Callable[[str], float], peers: dict[str, list[str]]) ->
 
 def compute() -> Table:
     """Compute only: `ideal`, 16 VMs, `fcfs`"""
-    return beside_simgrid(lambda path: simulating_ns(path, IDEAL, 4e7), {"SimGrid": []})
+    return beside_simgrid(lambda path: simulating_ns(path, IDEAL, 4e7), {"SimGrid": []}, IDEAL)
 
 
 def training() -> Table:
@@ -91,7 +106,7 @@ def training() -> Table:
 def transfers() -> Table:
     """With transfers over one shared link. Troupe fetches a task's files in one flow"""
     peers = {"SimGrid, a flow per task": [str(STORE_MB_PER_S)], "A flow per file": [str(STORE_MB_PER_S), "per-file"]}
-    return beside_simgrid(lambda path: simulating_ns(path, SHARED_LINK, 1.5e7), peers)
+    return beside_simgrid(lambda path: simulating_ns(path, SHARED_LINK, 1.5e7), peers, SHARED_LINK)
 
 
 def growth() -> Table:

@@ -53,7 +53,7 @@ void CampaignRun::listen(const Address& address) {
   if (advertised_) {
     addresses.push_back({advertised_->host, advertised_->port != 0 ? advertised_->port : port});
   } else {
-    for (const std::string& each : everywhere ? reachable_hosts() : std::vector{host})
+    for (const std::string& each : everywhere ? reachable_hosts(host != "0.0.0.0") : std::vector{host})
       addresses.push_back({each, port});
   }
   credentials.save(folder_);

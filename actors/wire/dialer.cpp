@@ -30,7 +30,7 @@ class Dialer {
     for (std::size_t failures = 0; open_;) {
       const Ticket ticket = read_ticket_();
       const Address& address = ticket.addresses[address_index_ % ticket.addresses.size()];
-      const Outcome outcome = call(ticket, address);
+      const Outcome outcome = call_host(ticket, address);
       if (outcome == Outcome::was_connected) {
         if (open_ && !over_) spdlog::warn("the connection to the coordinator is lost; dialling again");
         failures = 0;
@@ -52,12 +52,22 @@ class Dialer {
  private:
   enum class Outcome { no_answer, hung_up, was_connected };
 
+  /// ZeroMQ would try only the first address of a name, and only in one family.
+  Outcome call_host(const Ticket& ticket, const Address& named) {
+    Outcome best = Outcome::no_answer;
+    for (const Address& address : named.resolve()) {
+      best = std::max(best, call(ticket, address));
+      if (best == Outcome::was_connected || over_ || !open_) break;
+    }
+    return best;
+  }
+
   Outcome call(const Ticket& ticket, const Address& address) {
     zmq::socket_t dealer = make_socket(context_, zmq::socket_type::dealer);
     dealer.set(zmq::sockopt::curve_serverkey, ticket.coordinator_key);
     dealer.set(zmq::sockopt::curve_publickey, public_key_of(ticket.node_key));
     dealer.set(zmq::sockopt::curve_secretkey, ticket.node_key);
-    dealer.set(zmq::sockopt::ipv6, address.host.find(':') != std::string::npos);
+    dealer.set(zmq::sockopt::ipv6, address.is_ipv6());
     SocketWatch watch{context_, dealer,
                       ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
                           ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED};

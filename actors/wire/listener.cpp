@@ -1,7 +1,6 @@
 #include "actors/wire/listener.hpp"
 
 #include <fmt/core.h>
-#include <netdb.h>
 #include <spdlog/spdlog.h>
 
 #include <array>
@@ -15,16 +14,10 @@ namespace {
 using namespace std::chrono_literals;
 
 /// ZeroMQ binds to an address or an interface, but not to a host's name.
-std::string bindable_host(const std::string& host) {
-  if (host.empty() || host == "*") return "0.0.0.0";
-  if (host.find(':') != std::string::npos) return host;
-  const addrinfo hints{.ai_family = AF_INET};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return host;
-  std::array<char, NI_MAXHOST> numeric{};
-  getnameinfo(found->ai_addr, found->ai_addrlen, numeric.data(), numeric.size(), nullptr, 0, NI_NUMERICHOST);
-  freeaddrinfo(found);
-  return numeric.data();
+Address bindable(const Address& address) {
+  if (address.host.empty() || address.host == "*") return {"*", address.port};
+  const std::vector<Address> resolved = address.resolve();
+  return resolved.empty() ? address : resolved.front();
 }
 
 }  // namespace
@@ -39,13 +32,14 @@ class Listener::Loop {
     router_.set(zmq::sockopt::curve_secretkey, credentials.coordinator_secret);
     router_.set(zmq::sockopt::zap_domain, "troupe");
     router_.set(zmq::sockopt::backlog, 4096);
-    router_.set(zmq::sockopt::ipv6, address.host.find(':') != std::string::npos);
+    const Address local = bindable(address);
+    // "*" then takes both families, or IPv4 alone where the kernel has no IPv6.
+    router_.set(zmq::sockopt::ipv6, local.is_ipv6() || local.host == "*");
     router_.set(zmq::sockopt::tcp_keepalive, 1);
     router_.set(zmq::sockopt::linger, 500);
 
     const auto bind = [&](std::uint16_t wanted) {
-      return zmq_bind(router_.handle(),
-                      ("tcp://" + Address{bindable_host(address.host), wanted}.text()).c_str()) == 0;
+      return zmq_bind(router_.handle(), ("tcp://" + Address{local.host, wanted}.text()).c_str()) == 0;
     };
     const bool reuses_port = address.port == 0 && last_port != 0 && bind(last_port);
     if (!reuses_port && !bind(address.port)) {

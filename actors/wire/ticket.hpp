@@ -18,6 +18,9 @@ struct Address {
   /// "HOST:PORT", "HOST", ":PORT", "PORT" or "[IPv6]:PORT". `what` names it in an InputError.
   static Address parse(std::string_view text, std::string_view what);
   std::string text() const;
+  bool is_ipv6() const { return host.find(':') != std::string::npos; }
+  /// The same with each of the host's numeric addresses, those of IPv4 first. Empty if it has none.
+  std::vector<Address> resolve() const;
   bool operator==(const Address&) const = default;
 };
 
@@ -47,6 +50,6 @@ struct Credentials {
 std::string public_key_of(const std::string& secret);
 
 /// This machine's addresses that others may reach, the likeliest first.
-std::vector<std::string> reachable_hosts();
+std::vector<std::string> reachable_hosts(bool with_ipv6);
 
 }  // namespace troupe

@@ -36,6 +36,7 @@ class CampaignRun {
 
   /// Ends the run soon, with all that its own node has finished. SIGINT and SIGTERM do the same.
   void stop();
+  void give_up(const std::string& cause) { stage_->tell_coordinator(StopRun{.failure = cause}); }
   void dismiss(const std::string& node);
   void expect(const QueuedSlots& queued) { stage_->tell_coordinator(queued); }
 

@@ -82,7 +82,9 @@ class CoordinatorHost : public CoordinatorActor::base, private CoordinatorIo {
 
   void on(const Envelope& envelope, Duration now) { coordinator_->on_envelope(envelope, now); }
   void on(const Disconnected& event, Duration now) { coordinator_->on_disconnected(event.node, now); }
-  void on(const StopRun& event, Duration now) { coordinator_->stop(event.local_node, now); }
+  void on(const StopRun& event, Duration now) {
+    event.failure ? coordinator_->give_up(*event.failure, now) : coordinator_->stop(event.local_node, now);
+  }
   void on(const DismissNode& event, Duration now) { coordinator_->dismiss(event.name, now); }
   void on(OpenToNodes /*event*/, Duration /*now*/) { coordinator_->open_to_nodes(); }
   void on(const QueuedSlots& queued, Duration /*now*/) { coordinator_->expect(queued); }

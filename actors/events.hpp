@@ -17,6 +17,7 @@ struct Disconnected {
 };
 struct StopRun {
   std::optional<NodeId> local_node;
+  std::optional<std::string> failure = {};  ///< Why the run cannot get any further.
 };
 struct DismissNode {
   std::string name;

@@ -87,9 +87,9 @@ Bundle::Bundle() {
 
 void Bundle::read(const File& file, const ByteSink& sink) const {
   if (!file.source) return sink(entry_script_);
-  constexpr std::uint64_t piece_bytes = 1 << 18;
-  for (std::uint64_t offset = 0; offset < file.size_bytes; offset += piece_bytes) {
-    const std::size_t size = std::min(piece_bytes, file.size_bytes - offset);
+  constexpr std::uint64_t block_bytes = 1 << 18;
+  for (std::uint64_t offset = 0; offset < file.size_bytes; offset += block_bytes) {
+    const std::size_t size = std::min(block_bytes, file.size_bytes - offset);
     const auto piece = read_at(file.source.get(), offset, size);
     if (!piece || piece->size() != size) throw Error("cannot read Troupe's own file " + file.path);
     sink(*piece);

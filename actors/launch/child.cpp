@@ -36,13 +36,14 @@ struct Start {
   char** environment;
   const char* folder;
   std::array<int, 3> standard;
+  bool survives_crash;
   volatile int error = 0;
 };
 
 /// Runs in the parent's memory, so it must neither allocate nor take a lock.
 [[noreturn]] void become_tool(Start& start) {
   setsid();
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (!start.survives_crash) prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_DFL);
   sigset_t none;
@@ -102,7 +103,8 @@ Child::Child(const Invocation& invocation) : program_(invocation.arguments.front
   Start start{arguments.data(),
               environment.data(),
               invocation.folder.c_str(),
-              {input.reading.get(), output.writing.get(), error.writing.get()}};
+              {input.reading.get(), output.writing.get(), error.writing.get()},
+              invocation.survives_crash};
   process_ = spawn(start);
   if (start.error != 0) {
     if (process_ > 0) waitpid(process_, nullptr, 0);
@@ -154,7 +156,7 @@ std::string run_tool(const Invocation& invocation, std::chrono::seconds patience
   child.end_input();
   for (const auto give_up_at = std::chrono::steady_clock::now() + patience; child.pump(50ms);) {
     if (std::chrono::steady_clock::now() > give_up_at)
-      throw Error(fmt::format("after {}, {}", duration_text(patience), child.complaint()));
+      throw ToolTimeout(fmt::format("after {}, {}", duration_text(patience), child.complaint()));
   }
   if (!child.succeeded()) throw ToolFailure(child.complaint());
   return child.take_output();

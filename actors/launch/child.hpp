@@ -22,6 +22,7 @@ struct Invocation {
   std::filesystem::path folder = {};  ///< Empty for this process's own.
   /// Asked of each "NAME=value" in this process's environment.
   std::function<bool(std::string_view)> hides_variable = {};
+  bool survives_crash = false;  ///< It goes on if this process is killed.
 };
 
 /// A launcher's tool, such as ssh or sbatch, with pipes to it and no terminal.
@@ -73,8 +74,14 @@ class ToolFailure : public Error {
   using Error::Error;
 };
 
-/// Runs a tool to its end and returns its standard output. Throws ToolFailure in the tool's own words, or
-/// Error if it cannot start or takes too long.
+/// A tool that was killed for taking too long, so what it has done is unknown.
+class ToolTimeout : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs a tool to its end and returns its standard output. Throws ToolFailure in the tool's own words,
+/// ToolTimeout, or Error if it cannot start.
 std::string run_tool(const Invocation& invocation, std::chrono::seconds patience);
 
 }  // namespace troupe

@@ -1,8 +1,11 @@
 // Pilots through the user's own submit, cancel and status commands.
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <random>
+#include <thread>
 
 #include "actors/launch/child.hpp"
 #include "actors/launch/provider.hpp"
@@ -24,13 +27,31 @@ class CustomProvider : public Provider {
   CustomProvider(NodeSource source, const RunFolder& folder)
       : source_(std::move(source)), ticket_(folder.ticket()), files_(folder) {}
 
-  Pilot submit() override {
-    Pilot pilot{fmt::format("{}-{:08x}", source_.name, std::random_device{}())};
-    files_.write_script(stem(pilot), source_, stem(pilot), shell_word(pilot.name));
-    const std::string answer = run(source_.submit, pilot);
-    const std::string_view printed = trim(answer);
-    pilot.id = printed.empty() ? pilot.name : trim(printed.substr(printed.rfind('\n') + 1));
-    return pilot;
+  /// Until `submit` prints an id, the name stands in for it.
+  Pilot next_pilot() override {
+    const std::string name = fmt::format("{}-{:08x}", source_.name, std::random_device{}());
+    return {name, name};
+  }
+
+  Pilot submit(Pilot next) override {
+    files_.write_script(stem(next), source_, stem(next), shell_word(next.name));
+    try {
+      const std::string answer = run(source_.submit, next);
+      if (const std::string_view printed = trim(answer); !printed.empty())
+        next.id = trim(printed.substr(printed.rfind('\n') + 1));
+      return next;
+    } catch (const ToolFailure&) {
+      // It may have made its VM before it failed.
+      if (!needs_id(source_.cancel)) try_to_cancel(next);
+      throw;
+    }
+  }
+
+  std::vector<Pilot> recover(const Pilot& unconfirmed) override {
+    const auto complaint = try_to_cancel(unconfirmed);
+    if (needs_id(source_.cancel)) throw Error("the cancel command needs its id");
+    if (complaint && (needs_id(source_.status) || !is_gone(unconfirmed))) throw Error(*complaint);
+    return {};
   }
 
   std::vector<PilotSighting> survey(const std::vector<Pilot>& asked) override {
@@ -44,30 +65,49 @@ class CustomProvider : public Provider {
     return sightings;
   }
 
-  void cancel(const std::vector<Pilot>& pilots) override {
-    std::string complaints;
+  std::vector<Pilot> cancel(const std::vector<Pilot>& pilots) override {
+    std::vector<Pilot> left;
     for (const Pilot& pilot : pilots) {
-      try {
-        run(source_.cancel, pilot);
-      } catch (const Error& error) {
-        if (!is_gone(pilot))
-          complaints += fmt::format("\n  {} ({}) may still run: {}", pilot.name, pilot.id, error.what());
-      }
+      const auto complaint = try_to_cancel(pilot);
+      if (!complaint || is_gone(pilot)) continue;
+      spdlog::warn("{} ({}) may still run, since the cancel command failed: {}", pilot.name, pilot.id,
+                   *complaint);
+      left.push_back(pilot);
     }
-    if (!complaints.empty()) throw Error("the cancel command failed" + complaints);
+    return left;
   }
 
   std::string last_words(const Pilot& pilot) override { return files_.last_words(stem(pilot)); }
 
   /// None stays: a VM would cost money long after its node had given up.
   std::vector<Pilot> close(const std::vector<Pilot>& pilots, bool /*may_resume*/) override {
-    cancel(pilots);
-    return {};
+    std::vector<Pilot> left = cancel(pilots);
+    // A scheduler may refuse to cancel a job that is just ending, and still list it.
+    for (auto pause = 1s; !left.empty() && !source_.status.empty() && pause <= 8s; pause *= 2) {
+      std::this_thread::sleep_for(pause);
+      left = cancel(left);
+    }
+    return left;
   }
 
  private:
   /// The random end of its name, since the rest is the user's text.
   static std::string stem(const Pilot& pilot) { return pilot.name.substr(pilot.name.rfind('-') + 1); }
+
+  static bool needs_id(const std::vector<std::string>& command) {
+    return std::ranges::any_of(
+        command, [](const std::string& word) { return std::ranges::count(placeholders_in(word), "id") > 0; });
+  }
+
+  /// Returns the command's complaint, if it fails.
+  std::optional<std::string> try_to_cancel(const Pilot& pilot) const {
+    try {
+      run(source_.cancel, pilot);
+      return std::nullopt;
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
 
   bool is_gone(const Pilot& pilot) const {
     try {

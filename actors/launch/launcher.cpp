@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "actors/campaign_run.hpp"
 #include "actors/launch/pool.hpp"
@@ -14,7 +15,32 @@ namespace {
 
 const Address everywhere{};
 
+using Pools = std::vector<std::unique_ptr<Pool>>;
+
+std::vector<std::string> close_all(const Pools& pools, bool may_resume) {
+  for (const auto& pool : pools) pool->close(may_resume);
+  std::vector<std::string> left_running;
+  for (const auto& pool : pools) {
+    pool->wait_until_closed();
+    left_running.insert(left_running.end(), pool->left_running().begin(), pool->left_running().end());
+  }
+  return left_running;
+}
+
 }  // namespace
+
+std::vector<std::string> end_leftover_pilots(const RunFolder& folder) {
+  const Rendezvous rendezvous{RunFolder{std::filesystem::canonical(folder.root())}};
+  Pools pools;
+  // These follow no demand, so they neither dismiss nor submit.
+  for (RosterEntry& entry : read_roster(folder))
+    pools.push_back(std::make_unique<Pool>(std::move(entry), rendezvous, nullptr, nullptr));
+  std::vector<std::string> left_running = close_all(pools, true);
+  std::vector<RosterEntry> entries;
+  for (const auto& pool : pools) entries.push_back({pool->source(), pool->state()});
+  write_roster(folder, std::move(entries));
+  return left_running;
+}
 
 std::optional<Address> address_for(const std::vector<NodeSource>& sources) {
   if (sources.empty()) return std::nullopt;
@@ -32,28 +58,34 @@ Launcher::Launcher(CampaignRun& run, const RunFolder& folder, std::vector<NodeSo
     const auto same = std::ranges::find_if(
         earlier, [&](const RosterEntry& old) { return old.source.is_same_place(entry.source); });
     if (same != earlier.end()) {
-      entry.state = {.pilots = std::move(same->state.pilots), .queue_s = same->state.queue_s};
+      entry.state = {.pilots = std::move(same->state.pilots),
+                     .unconfirmed = std::move(same->state.unconfirmed),
+                     .uncancelled = std::move(same->state.uncancelled),
+                     .queue_s = same->state.queue_s};
       earlier.erase(same);
     }
     start(std::move(entry));
   }
   for (RosterEntry& entry : earlier) {
     entry.state.removed = true;
-    if (entry.source.takes_pilots() && !entry.state.pilots.empty()) start(std::move(entry));
+    if (entry.has_jobs()) start(std::move(entry));
   }
   record();
 }
 
-Launcher::~Launcher() {
-  for (const auto& pool : pools_) pool->close(true);
-}
+Launcher::~Launcher() { close_all(pools_, true); }
 
 void Launcher::start(RosterEntry entry) {
   // A source that is only being wound up needs no port.
   const Rendezvous rendezvous{folder_, run_.ticket().value_or(Ticket{}),
                               run_.local_address().value_or(Address{})};
-  pools_.push_back(std::make_unique<Pool>(std::move(entry), rendezvous,
-                                          [this](const std::string& node) { run_.dismiss(node); }));
+  const std::scoped_lock lock{record_mutex_};
+  pools_.push_back(std::make_unique<Pool>(
+      std::move(entry), rendezvous, [this](const std::string& node) { run_.dismiss(node); },
+      [this] {
+        folder_.require_held();
+        write_record();
+      }));
   if (demand_) pools_.back()->follow(demand_);
 }
 
@@ -67,12 +99,26 @@ void Launcher::on_status(const Status& status) {
     all.total_wait_s += queued.total_wait_s;
   }
   run_.expect(all);
+  give_up_at_dead_end();
+}
+
+void Launcher::give_up_at_dead_end() {
+  std::string cause;
+  for (const auto& pool : pools_) {
+    if (pool->state().removed) continue;
+    cause = pool->dead_end();
+    if (cause.empty()) return;
+  }
+  const auto may_work = [](const auto& named) {
+    return named.second.connected() && named.second.state != "set aside";
+  };
+  if (!cause.empty() && std::ranges::none_of(demand_->nodes, may_work)) run_.give_up(cause);
 }
 
 std::vector<std::string> Launcher::add(const Value& tables, const std::filesystem::path& base) {
   std::vector<std::string> taken;
   for (const auto& pool : pools_) {
-    if (const SourceState state = pool->state(); !state.removed || !state.pilots.empty())
+    if (const SourceState state = pool->state(); !state.removed || state.may_have_pilots())
       taken.push_back(pool->source().name);
   }
   std::vector<NodeSource> sources = read_node_sources(tables, base, std::move(taken));
@@ -85,7 +131,6 @@ std::vector<std::string> Launcher::add(const Value& tables, const std::filesyste
     names.push_back(source.name);
     start({std::move(source)});
   }
-  recorded_.reset();
   record();
   return names;
 }
@@ -111,29 +156,33 @@ void Launcher::remove(const std::string& name) {
       unknown_name_message("node", name, std::vector<std::string_view>{known.begin(), known.end()}));
 }
 
-void Launcher::close(bool may_resume) {
-  for (const auto& pool : pools_) pool->close(may_resume);
-  for (const auto& pool : pools_) pool->wait_until_closed();
+std::vector<std::string> Launcher::close(bool may_resume) {
+  std::vector<std::string> left_running = close_all(pools_, may_resume);
   record();
   if (!may_resume && folder_.is_held_by_this_process()) PilotFiles{folder_}.tidy();
+  return left_running;
 }
 
 void Launcher::record() {
+  try {
+    write_record();
+  } catch (const std::exception& error) {
+    // If the disk is full, the store will stop the run.
+    if (std::exchange(record_error_, error.what()) != error.what()) spdlog::warn("{}", error.what());
+  }
+}
+
+void Launcher::write_record() {
+  const std::scoped_lock lock{record_mutex_};
   std::vector<SourceState> states;
   states.reserve(pools_.size());
   for (const auto& pool : pools_) states.push_back(pool->state());
   if (states == recorded_ || !folder_.is_held_by_this_process()) return;
   std::vector<RosterEntry> entries;
-  for (std::size_t index = 0; index < pools_.size(); ++index) {
-    if (!states[index].removed || !states[index].pilots.empty())
-      entries.push_back({pools_[index]->source(), states[index]});
-  }
+  for (std::size_t index = 0; index < pools_.size(); ++index)
+    entries.push_back({pools_[index]->source(), states[index]});
+  write_roster(folder_, std::move(entries));
   recorded_ = std::move(states);
-  try {
-    write_roster(folder_, entries);
-  } catch (const Error& error) {
-    spdlog::warn("{}", error.what());  // If the disk is full, the store will stop the run.
-  }
 }
 
 }  // namespace troupe

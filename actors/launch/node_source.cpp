@@ -56,14 +56,15 @@ void read_slurm(Fields& fields, NodeSource& source) {
   source.options = read_options(fields);
   source.account = fields.text("account", "");
   // With any of these, Troupe could not find its pilots again, or count them.
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> reserved{{{"--job-name", "-J"},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> reserved{{{"--job-name", "-J"},
                                                                                    {"--array", "-a"},
-                                                                                   {"--clusters", "-M"},
+
                                                                                    {"--wait", "-W"},
                                                                                    {"--wrap", "--wrap"}}};
   for (const std::string_view word : source.options) {
+    const std::string_view name = word.substr(0, word.find('='));  // sbatch takes abbreviations.
     for (const auto& [long_form, short_form] : reserved) {
-      if (word.substr(0, word.find('=')) == long_form || word.starts_with(short_form))
+      if ((name.size() > 3 && long_form.starts_with(name)) || word.starts_with(short_form))
         fields.refuse("options", fmt::format("pilots cannot take sbatch's option {}", long_form));
     }
   }

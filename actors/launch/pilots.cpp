@@ -1,5 +1,7 @@
 #include "actors/launch/pilots.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -27,6 +29,11 @@ constexpr Duration joining_patience = 5min;
 constexpr Duration rejoining_patience = 1min;
 constexpr Duration exiting_patience = 2s;
 
+// How many pilots in a row may end with nothing to show. One that had its whole wall time says much about the
+// next, but one that ended early may only have been pre-empted.
+constexpr std::uint32_t most_futile_wall_times = 3;
+constexpr std::uint32_t most_futile_rounds = 10;
+
 }  // namespace
 
 Demand Demand::of(const Status& status) {
@@ -44,6 +51,8 @@ Pilots::Pilots(PilotRules rules, std::optional<double> queue_s)
 }
 
 void Pilots::adopt(Pilot pilot) {
+  const auto is_it = [&](const Entry& entry) { return entry.pilot.id == pilot.id; };
+  if (dropped_.contains(pilot.id) || std::ranges::any_of(entries_, is_it)) return;
   entries_.push_back({.pilot = std::move(pilot), .failures_before = failures_});
 }
 
@@ -134,10 +143,16 @@ void Pilots::observe(Entry& entry, const Demand& demand, Duration now) {
   if (!entry.joined_at && !connected && !rules_.follows_work) return;
   if (!entry.joined_at) {
     entry.joined_at = now;
+    entry.futile_rounds_before = futile_rounds_;
     entry.absent_since.reset();
     if (entry.submitted_at) queue_s_.add(to_seconds(now - *entry.submitted_at));
     if (!rules_.cores) cores_ = std::max(node.slots, 1U);
   }
+  if (node.has_progressed && !std::exchange(entry.progressed, true)) {
+    futile_rounds_ = 0;
+    futility_.clear();
+  }
+  if (connected || !entry.absent_since) entry.out_of_time = node.out_of_time;
   entry.connected = connected;
   entry.left = node.state == "left";
   entry.worked = entry.worked || node.state == "working" || node.samples_done > 0;
@@ -160,7 +175,7 @@ void Pilots::observe(Entry& entry, const Demand& demand, Duration now) {
 }
 
 bool Pilots::settle(Entry& entry, const Demand& demand, Duration now, Orders& orders) {
-  const bool unwanted = entry.released || rules_.most == 0;
+  const bool unwanted = entry.released || rules_.most == 0 || (!futility_.empty() && !entry.joined_at);
   if (entry.connected) {
     const bool idles = rules_.follows_work && entry.idle_since && now - *entry.idle_since >= idle_time();
     // Again now and then, since a node that was reconnecting has not heard it.
@@ -177,6 +192,7 @@ bool Pilots::settle(Entry& entry, const Demand& demand, Duration now, Orders& or
   const bool overdue = entry.absent_since && now - *entry.absent_since >= patience;
   if (!entry.ending && !overdue && (!unwanted || entry.left)) return false;
   drop(entry, orders);
+  if (!unwanted && rules_.follows_work) count_if_futile(entry, demand);
   if (unwanted || (rules_.follows_work && entry.left && (entry.worked || demand.units == 0))) return true;
 
   std::string cause = entry.joined_at ? "was lost" : "ended before it joined";
@@ -192,6 +208,25 @@ bool Pilots::settle(Entry& entry, const Demand& demand, Duration now, Orders& or
   // Pilots that fail together count once, and one that has served long is replaced at once.
   if (!entry.proven && entry.failures_before >= failures_) back_off(now);
   return true;
+}
+
+void Pilots::count_if_futile(const Entry& entry, const Demand& demand) {
+  const bool was_spare = demand.units == 0 || (entry.worked && entry.dismissed_at);
+  // Pilots that ran side by side count once.
+  if (!entry.joined_at || entry.progressed || was_spare || entry.futile_rounds_before < futile_rounds_)
+    return;
+  if (++futile_rounds_ < (entry.out_of_time ? most_futile_wall_times : most_futile_rounds)) return;
+  std::string cause =
+      "they end before a sample does. Give the program a 'checkpoint', or the pilots more time";
+  if (entry.out_of_time) {
+    cause =
+        "a sample outlasts their wall time. Give the pilots a longer 'time', or the program a 'checkpoint'";
+  } else if (!entry.worked && !entry.idle_reason.empty()) {
+    cause = entry.idle_reason;
+  }
+  futility_ =
+      fmt::format("gets no more pilots, since {} in a row finished no sample and saved no checkpoint: {}",
+                  futile_rounds_, cause);
 }
 
 void Pilots::trim_queue(const Demand& demand, Duration now, Orders& orders) {
@@ -211,7 +246,7 @@ void Pilots::trim_queue(const Demand& demand, Duration now, Orders& orders) {
 }
 
 bool Pilots::wants_another(const Demand& demand, Duration now) const {
-  if (!surveyed_ || now < retry_at_ || entries_.size() >= rules_.most) return false;
+  if (!surveyed_ || now < retry_at_ || entries_.size() >= rules_.most || !futility_.empty()) return false;
   if (!rules_.follows_work) return true;
   const std::size_t arriving = count_arriving();
   if (failures_ > 0 && arriving > 0) return false;  // One at a time, until one works.

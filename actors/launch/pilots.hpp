@@ -66,7 +66,7 @@ class Pilots {
 
   Pilots(PilotRules rules, std::optional<double> queue_s);
 
-  /// Takes over a pilot of an earlier coordinator.
+  /// Takes over a pilot of an earlier coordinator, unless it is known already.
   void adopt(Pilot pilot);
   void on_submitted(Pilot pilot, Duration now);
   void on_refused(Duration now);
@@ -88,6 +88,8 @@ class Pilots {
   const RecentMean& queue_s() const { return queue_s_; }
   QueuedSlots queued(Duration now) const;
   Duration retry_at() const { return retry_at_; }
+  /// Why no more are submitted, once pilot after pilot has ended with nothing to show. Empty until then.
+  const std::string& futility() const { return futility_; }
 
  private:
   struct Entry {
@@ -100,6 +102,9 @@ class Pilots {
     std::optional<std::string> ending;
     std::string idle_reason;
     std::uint32_t failures_before = 0;
+    std::uint32_t futile_rounds_before = 0;
+    bool progressed = false;
+    bool out_of_time = false;
     bool connected = false;
     bool worked = false;
     bool left = false;
@@ -110,6 +115,7 @@ class Pilots {
   void observe(Entry& entry, const Demand& demand, Duration now);
   /// Returns whether the pilot is over.
   bool settle(Entry& entry, const Demand& demand, Duration now, Orders& orders);
+  void count_if_futile(const Entry& entry, const Demand& demand);
   void trim_queue(const Demand& demand, Duration now, Orders& orders);
   bool wants_another(const Demand& demand, Duration now) const;
   /// How many more pilots would find work if they joined after `delay_s`.
@@ -128,6 +134,8 @@ class Pilots {
   RecentMean queue_s_;
   std::uint32_t cores_;
   std::uint32_t failures_ = 0;
+  std::uint32_t futile_rounds_ = 0;  ///< Since a pilot last made progress.
+  std::string futility_;
   Duration retry_at_{};
   bool surveyed_ = false;
   Duration survey_at_{};

@@ -18,8 +18,10 @@ namespace troupe {
 class Pool {
  public:
   using Dismiss = std::function<void(const std::string& node)>;
+  /// Makes `state()` durable, or throws.
+  using Record = std::function<void()>;
 
-  Pool(RosterEntry entry, const Rendezvous& rendezvous, Dismiss dismiss);
+  Pool(RosterEntry entry, const Rendezvous& rendezvous, Dismiss dismiss, Record record);
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool();
@@ -36,6 +38,10 @@ class Pool {
   const NodeSource& source() const { return source_; }
   SourceState state() const;
   QueuedSlots queued() const;
+  /// Why it submits no more, once its last pilot has gone for that reason. Empty otherwise.
+  std::string dead_end() const;
+  /// Once it is closed: a message for each pilot that the user must end by hand.
+  const std::vector<std::string>& left_running() const { return left_running_; }
 
  private:
   void run();
@@ -43,20 +49,28 @@ class Pool {
   bool step(const Demand& demand);
   void survey();
   void submit();
+  void cancel(const std::vector<Pilot>& pilots);
+  /// Tries again to end those that are unconfirmed or uncancelled.
+  void clear_up();
+  void end_pilots(bool may_resume);
   void report_trouble(const std::string& subject, const std::string& cause, Duration next_try_in);
   void publish();
 
   const NodeSource source_;
   const Dismiss dismiss_;
+  const Record record_;
   const Stopwatch clock_;
   std::atomic<bool> closing_ = false;
 
   // Only the thread uses these.
   std::unique_ptr<Provider> provider_;
   Pilots pilots_;
+  std::vector<Pilot> unconfirmed_;
+  std::vector<Pilot> uncancelled_;
+  std::vector<std::string> left_running_;
   std::string trouble_;
   bool has_stepped_ = false;  ///< The first step can only survey.
-  bool has_submitted_ = false;
+  bool may_have_pilots_;
 
   mutable std::mutex mutex_;  ///< Guards the rest.
   std::condition_variable changed_;
@@ -65,6 +79,7 @@ class Pool {
   bool may_resume_ = true;
   SourceState state_;
   QueuedSlots queued_;
+  std::string dead_end_;
 
   std::thread thread_;
 };

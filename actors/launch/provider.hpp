@@ -24,10 +24,16 @@ class Provider {
  public:
   virtual ~Provider() = default;
 
-  virtual Pilot submit() = 0;
+  /// What is known of the next pilot before it is submitted, which is all that a crash would leave.
+  virtual Pilot next_pilot() = 0;
+  /// Returns `next` with its id. After a ToolTimeout, the pilot may exist all the same.
+  virtual Pilot submit(Pilot next) = 0;
+  /// For a `next_pilot` whose submission never answered. Ends it, or returns the pilots that it may be.
+  virtual std::vector<Pilot> recover(const Pilot& unconfirmed) = 0;
   /// Must cover `asked`, and may cover any other pilot of this source.
   virtual std::vector<PilotSighting> survey(const std::vector<Pilot>& asked) = 0;
-  virtual void cancel(const std::vector<Pilot>& pilots) = 0;
+  /// Returns those that may still run, and that no survey would bring up again.
+  virtual std::vector<Pilot> cancel(const std::vector<Pilot>& pilots) = 0;
   /// The last lines that a pilot printed, each on a new line and indented.
   virtual std::string last_words(const Pilot& pilot) = 0;
   /// The run is over. Returns the pilots that stay for the next, if `may_resume`.
@@ -37,7 +43,9 @@ class Provider {
 /// It breaks off a submission when `closing` is set.
 std::unique_ptr<Provider> make_ssh_provider(const NodeSource& source, const Rendezvous& rendezvous,
                                             const std::atomic<bool>& closing);
-std::unique_ptr<Provider> make_slurm_provider(const NodeSource& source, const RunFolder& folder);
+/// It also looks on the clusters that `earlier` pilots went to.
+std::unique_ptr<Provider> make_slurm_provider(const NodeSource& source, const RunFolder& folder,
+                                              const std::vector<Pilot>& earlier);
 std::unique_ptr<Provider> make_custom_provider(const NodeSource& source, const RunFolder& folder);
 
 }  // namespace troupe

@@ -1,6 +1,12 @@
 #include "actors/launch/roster.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "sim/base/error.hpp"
 
 namespace troupe {
 namespace {
@@ -9,29 +15,50 @@ constexpr std::int64_t format_version = 1;
 
 std::filesystem::path roster_file(const RunFolder& folder) { return folder.root() / "nodes.json"; }
 
+std::vector<Pilot> pilots_of(const Value* stored) {
+  std::vector<Pilot> pilots;
+  if (!stored) return pilots;
+  for (const Value& pilot : stored->list())
+    pilots.push_back({pilot.at("name").text(), pilot.at("id").text()});
+  return pilots;
+}
+
+Value::List list_of(const std::vector<Pilot>& pilots) {
+  Value::List listed;
+  for (const Pilot& pilot : pilots) listed.emplace_back(Value::Table{{"name", pilot.name}, {"id", pilot.id}});
+  return listed;
+}
+
+void sync_to_disk(const std::filesystem::path& path) {
+  const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  // Some file systems cannot sync a folder, and say so with EINVAL.
+  if (!file || (fsync(file.get()) != 0 && errno != EINVAL))
+    throw Error(Place::in(path.native()), "cannot write: " + errno_text());
+}
+
 RosterEntry entry_of(const Value& stored) {
   const Value& settings = stored.at("settings");
   settings.table("settings");
   std::vector<NodeSource> sources = read_node_sources(settings, stored.at("base").text());
   RosterEntry entry{std::move(sources.front()),
-                    {.connected = static_cast<std::size_t>(stored.at("connected").integer()),
+                    {.pilots = pilots_of(&stored.at("pilots")),
+                     .unconfirmed = pilots_of(stored.find("unconfirmed")),
+                     .uncancelled = pilots_of(stored.find("uncancelled")),
+                     .connected = static_cast<std::size_t>(stored.at("connected").integer()),
                      .queue_deviation_s = stored.at("queue_deviation_s").number(),
                      .trouble = stored.at("trouble").text(),
                      .removed = stored.at("removed").flag()}};
   if (const Value* queue_s = stored.find("queue_s")) entry.state.queue_s = queue_s->number();
-  for (const Value& pilot : stored.at("pilots").list())
-    entry.state.pilots.push_back({pilot.at("name").text(), pilot.at("id").text()});
   return entry;
 }
 
 Value value_of(const RosterEntry& entry) {
   const SourceState& state = entry.state;
-  Value::List pilots;
-  for (const Pilot& pilot : state.pilots)
-    pilots.emplace_back(Value::Table{{"name", pilot.name}, {"id", pilot.id}});
   Value stored{Value::Table{{"settings", entry.source.written},
                             {"base", entry.source.base.native()},
-                            {"pilots", std::move(pilots)},
+                            {"pilots", list_of(state.pilots)},
+                            {"unconfirmed", list_of(state.unconfirmed)},
+                            {"uncancelled", list_of(state.uncancelled)},
                             {"connected", state.connected},
                             {"trouble", state.trouble},
                             {"removed", state.removed},
@@ -58,11 +85,19 @@ std::vector<RosterEntry> read_roster(const RunFolder& folder) {
   return entries;
 }
 
-void write_roster(const RunFolder& folder, const std::vector<RosterEntry>& entries) {
+void write_roster(const RunFolder& folder, std::vector<RosterEntry> entries) {
+  std::erase_if(entries, [](const RosterEntry& entry) {
+    return entry.state.removed && !entry.state.may_have_pilots();
+  });
   Value::List sources;
   for (const RosterEntry& entry : entries) sources.push_back(value_of(entry));
   const Value roster{Value::Table{{"version", format_version}, {"sources", std::move(sources)}}};
-  write_file(roster_file(folder), to_json(roster, JsonStyle::pretty) + "\n");
+  const std::filesystem::path next = roster_file(folder) += ".new";
+  write_file(next, to_json(roster, JsonStyle::pretty) + "\n");
+  const bool names_pilots = std::ranges::any_of(entries, &RosterEntry::has_jobs);
+  if (names_pilots) sync_to_disk(next);
+  std::filesystem::rename(next, roster_file(folder));
+  if (names_pilots) sync_to_disk(folder.root());
 }
 
 }  // namespace troupe

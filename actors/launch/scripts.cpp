@@ -30,8 +30,8 @@ std::string join_options(const NodeSource& source) {
   std::string options = fmt::format(" --give-up-after={}m", launched_node_patience.count());
   if (!source.work_dir.empty()) options += " --work-dir=" + path_word(source.work_dir);
   if (source.wall_time) options += fmt::format(" --time={}s", to_seconds(*source.wall_time));
-  if (source.kind == NodeSource::Kind::slurm) return options;  // The allocation says the rest.
   if (source.cores) options += fmt::format(" --slots={}", *source.cores);
+  if (source.kind == NodeSource::Kind::slurm) return options;  // The allocation says the rest.
   if (source.memory_bytes) options += fmt::format(" --memory={}", *source.memory_bytes);
   return options;
 }
@@ -47,13 +47,18 @@ void PilotFiles::write_script(std::string_view stem, const NodeSource& source, s
     const std::scoped_lock lock{one_writer};
     if (!fs::exists(entry)) Bundle::of_this_program().write_into(bundle());
   }
-  // bash, since `module` is one of its functions.
+  // Bash at once where it can be, since sh would drop the functions that the user has exported, such as
+  // `module`. A scheduler may start the script with sh all the same.
+  const char* shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+  constexpr std::string_view switch_to_bash =
+      R"([ "${BASH##*/}" = bash ] || [ ! -f "$0" ] || ! command -v bash >/dev/null || exec bash "$0")";
+  // Private, as `setup` may hold a token, and only the ticket's owner could join anyway.
   write_file(
       script(stem),
-      fmt::format("#!/bin/bash\nexec >>{}/{}.log 2>&1\n{}exec {} join {} --name={}{}\n",
+      fmt::format("#!{}\n{}\nexec >>{}/{}.log 2>&1\n{}exec {} join {} --name={}{}\n", shell, switch_to_bash,
                   shell_word(root_.native()), log_stem_word, setup_lines(source), shell_word(entry.native()),
                   shell_word(ticket_.native()), name_word, join_options(source)),
-      0755);
+      0700);
 }
 
 std::string PilotFiles::last_words(std::string_view stem) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -9,20 +10,17 @@
 
 namespace troupe {
 
-/// What the Slurm job that this process runs in was given. Outside a job, all is empty.
-struct Allocation {
-  static Allocation of_this_process();
-  /// Asks `squeue`. Empty if the job has no limit, or Slurm does not answer.
-  static std::optional<Duration> time_left();
+inline constexpr std::uint64_t slurm_megabyte = 1 << 20;
 
-  std::optional<std::uint32_t> cores;
-  std::optional<std::uint64_t> memory_bytes;
-};
+/// Runs squeue or scancel, without the user's defaults for them. An empty `cluster` is this machine's own.
+std::string run_on_cluster(const std::string& cluster, std::vector<std::string> arguments,
+                           std::chrono::seconds patience = std::chrono::minutes{1});
 
 /// "D-H:MM:SS", "H:MM:SS" or "M:SS", as Slurm prints times, and "D-H" or "D-H:MM", as it also takes them.
 std::optional<Duration> parse_slurm_time(std::string_view text);
 
-/// Reads the lines of `squeue --format=%i|%T|%r`. Each pilot is named `source`, a dash and its job's id.
-std::vector<PilotSighting> parse_squeue(std::string_view listing, std::string_view source);
+/// Reads the lines of `squeue --format=%i|%T|%r`. Each pilot has no name yet, and the id that sbatch gave it:
+/// "JOB;CLUSTER", or "JOB" if neither `cluster` nor the listing names one.
+std::vector<PilotSighting> parse_squeue(std::string_view listing, std::string cluster);
 
 }  // namespace troupe

@@ -1,5 +1,5 @@
-// A node over SSH. The remote command is a bare `sh`, whatever the user's login shell; its script, the bundle
-// and the ticket all follow on standard input, each once the script has asked for it.
+// A node over SSH. The remote command is a bare shell, whatever the user's login shell; its script, the
+// bundle and the ticket all follow on standard input, each once the script has asked for it.
 
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
@@ -11,6 +11,7 @@
 #include "actors/launch/child.hpp"
 #include "actors/launch/provider.hpp"
 #include "actors/launch/scripts.hpp"
+#include "actors/launch/ssh_client.hpp"
 #include "campaign/command/shell.hpp"
 
 namespace troupe {
@@ -94,36 +95,44 @@ class SshProvider : public Provider {
   SshProvider(NodeSource source, Rendezvous rendezvous, const std::atomic<bool>& closing)
       : source_(std::move(source)), rendezvous_(std::move(rendezvous)), closing_(closing) {}
 
-  Pilot submit() override {
+  Pilot next_pilot() override { return {source_.name, std::to_string(++sessions_)}; }
+
+  Pilot submit(Pilot next) override {
     try {
       open_session();
     } catch (const Error&) {
       session_.reset();
       throw;
     }
-    pilot_ = {source_.name, std::to_string(++sessions_)};
+    pilot_ = std::move(next);
     return pilot_;
   }
 
+  /// A session ends with its coordinator.
+  std::vector<Pilot> recover(const Pilot& /*unconfirmed*/) override { return {}; }
+
   std::vector<PilotSighting> survey(const std::vector<Pilot>& /*asked*/) override {
     if (!session_) return {};
-    const bool runs = session_->pump(0ms);
-    session_->take_output();
-    if (const std::string said = session_->take_errors(); !said.empty())
+    const bool runs = session_->process().pump(0ms);
+    session_->process().take_output();
+    if (const std::string said = session_->process().take_errors(); !said.empty())
       spdlog::debug("{}: {}", source_.name, said);
     return {{pilot_, runs ? PilotSighting::State::running : PilotSighting::State::ended}};
   }
 
-  void cancel(const std::vector<Pilot>& /*pilots*/) override { session_.reset(); }
+  std::vector<Pilot> cancel(const std::vector<Pilot>& /*pilots*/) override {
+    session_.reset();
+    return {};
+  }
 
   std::string last_words(const Pilot& /*pilot*/) override {
-    return session_ ? "\n    " + session_->complaint() : "";
+    return session_ ? "\n    " + session_->process().complaint() : "";
   }
 
   std::vector<Pilot> close(const std::vector<Pilot>& /*pilots*/, bool may_resume) override {
     // A node that has heard of the campaign's end is already on its way out.
     const auto give_up_at = Clock::now() + (may_resume ? 0s : 1s);
-    while (session_ && Clock::now() < give_up_at && session_->pump(20ms)) {
+    while (session_ && Clock::now() < give_up_at && session_->process().pump(20ms)) {
     }
     session_.reset();
     return {};
@@ -133,41 +142,27 @@ class SshProvider : public Provider {
   void open_session() {
     const Bundle& bundle = Bundle::of_this_program();
     const Address far_end{"127.0.0.1", random_port()};
-    session_.emplace(Invocation{ssh_command(far_end)});
+    session_.emplace(source_, source_.tunnel ? far_end.text() + ":" + rendezvous_.local_address.text() : "");
     heard_.clear();
-    session_->send(remote_script(source_, bundle, source_.tunnel ? " --address=" + far_end.text() : ""));
+    session_->process().send(
+        remote_script(source_, bundle, source_.tunnel ? " --address=" + far_end.text() : ""));
     const auto has_asked = [&](std::string_view request) {
       return heard_.find(request) != std::string::npos;
     };
     wait_until([&] { return has_asked(wants_bundle) || has_asked(wants_ticket); });
     if (!has_asked(wants_ticket)) send_bundle(bundle);
     wait_until([&] { return has_asked(wants_ticket); });
-    session_->send(rendezvous_.ticket.text());
-    session_->end_input();
-    wait_until([&] { return !session_->sending(); });
-  }
-
-  std::vector<std::string> ssh_command(const Address& far_end) const {
-    // Of two values for an option ssh takes the first, so the user's go first.
-    std::vector<std::string> command{"ssh"};
-    command.insert(command.end(), source_.options.begin(), source_.options.end());
-    // It may use the user's master connection, but must not become one: others would lose it with the run.
-    for (const char* option : {"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=10",
-                               "LogLevel=INFO", "ControlMaster=no", "RemoteCommand=none"}) {
-      command.insert(command.end(), {"-o", option});
-    }
-    if (source_.tunnel)
-      command.insert(command.end(), {"-R", far_end.text() + ":" + rendezvous_.local_address.text()});
-    command.insert(command.end(), {"-T", "--", source_.target, "exec sh"});
-    return command;
+    session_->process().send(rendezvous_.ticket.text());
+    session_->process().end_input();
+    wait_until([&] { return !session_->process().sending(); });
   }
 
   void send_bundle(const Bundle& bundle) {
     spdlog::info("copying Troupe to {}", source_.name);
     for (const Bundle::File& file : bundle.files()) {
       bundle.read(file, [&](std::string_view bytes) {
-        session_->send(bytes);
-        wait_until([&] { return !session_->sending(); });
+        session_->process().send(bytes);
+        wait_until([&] { return !session_->process().sending(); });
       });
     }
   }
@@ -175,16 +170,17 @@ class SshProvider : public Provider {
   void wait_until(const std::function<bool()>& condition) {
     std::string errors;
     for (const auto give_up_at = Clock::now() + silence_patience; !condition();) {
-      const bool runs = session_->pump(50ms);
+      const bool runs = session_->process().pump(50ms);
       // Login scripts may print without end.
       constexpr std::size_t kept_bytes = 4096;
       for (std::string* text : {&heard_, &errors})
         text->erase(0, text->size() - std::min(text->size(), kept_bytes));
-      heard_ += session_->take_output();
-      errors += session_->take_errors();
+      heard_ += session_->process().take_output();
+      errors += session_->process().take_errors();
       if (errors.find("remote port forwarding failed") != std::string::npos)
         throw Error("the host refused a tunnel; if it forbids port forwarding, set tunnel = false");
-      if (!runs || closing_ || Clock::now() > give_up_at) throw Error(session_->complaint() + advice(errors));
+      if (!runs || closing_ || Clock::now() > give_up_at)
+        throw Error(session_->process().complaint() + advice(errors));
     }
   }
 
@@ -199,7 +195,7 @@ class SshProvider : public Provider {
   NodeSource source_;
   Rendezvous rendezvous_;
   const std::atomic<bool>& closing_;
-  std::optional<Child> session_;
+  std::optional<SshClient> session_;
   std::string heard_;
   Pilot pilot_;
   std::uint64_t sessions_ = 0;

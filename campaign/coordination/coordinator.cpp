@@ -53,10 +53,7 @@ void Coordinator::on_tick(Duration now) {
     }
   }
   dispatcher_.on_tick(now);
-  if (const auto cause = dispatcher_.find_dead_end(now); cause && !stop_by_) {
-    error_ = *cause;
-    stop(std::nullopt, now);
-  }
+  if (const auto cause = dispatcher_.find_dead_end(now); cause) give_up(*cause, now);
   const Duration interval = std::max<Duration>(100ms, 200us * fleet_.nodes().size());
   // When nothing else needs the disk, the status can wait.
   if (!closing_ && now - status_at_ >= (journal_.idle() && !status_is_stale_ ? 10 * interval : interval))
@@ -73,6 +70,12 @@ void Coordinator::stop(std::optional<NodeId> local, Duration now) {
     node->channel->send(Dismiss{.at_once = true});
   }
   advance(now);
+}
+
+void Coordinator::give_up(const std::string& cause, Duration now) {
+  if (closing_ || ended_ || stop_by_) return;
+  error_ = cause;
+  stop(std::nullopt, now);
 }
 
 void Coordinator::dismiss(const std::string& name, Duration now) {
@@ -164,7 +167,9 @@ NodeStatus Coordinator::status_of(const Node& node, Duration now) {
                     .latency_ms = node.round_trip_s() * 1000,
                     .bandwidth_mb_per_s = estimate.bandwidth_bytes_per_s.mean_or(0) / 1e6,
                     .load = estimate.load.mean_or(0),
-                    .failure_rate = estimate.failure_rate.mean_or(0)};
+                    .failure_rate = estimate.failure_rate.mean_or(0),
+                    .has_progressed = node.has_progressed,
+                    .out_of_time = node.wall_time_end && now + 1s >= *node.wall_time_end};
   if (node.state == Node::State::set_aside) {
     status.state = "set aside";
     status.reason = node.reason;

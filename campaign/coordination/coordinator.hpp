@@ -28,6 +28,8 @@ class Coordinator {
 
   /// Ends the run soon, after `local` (the node that ends with it, if any) has handed back what it finished.
   void stop(std::optional<NodeId> local, Duration now);
+  /// Ends the run as failed, since it cannot get any further.
+  void give_up(const std::string& cause, Duration now);
   /// Lets a node finish the samples that it is on, and leave.
   void dismiss(const std::string& name, Duration now);
   /// Lets nodes join a run that began without listening.

@@ -33,6 +33,13 @@ std::optional<std::string> find_mismatch(const Hello& hello, const Build& ours) 
   return std::nullopt;
 }
 
+bool is_progress(const Account& account, const Result& result) {
+  if (!result.range.empty() || result.failed) return true;
+  if (!result.checkpoint) return false;
+  const auto last = account.checkpoints.find(result.checkpoint->first);
+  return last == account.checkpoints.end() || last->second.hash != result.checkpoint->file.hash;
+}
+
 }  // namespace
 
 void Coordinator::reply(const Envelope& envelope, Message message) {
@@ -140,6 +147,7 @@ void Coordinator::on_result(Node& node, const Result& result, Duration now) {
   std::vector<Batch::Upload> uploads;
   for (const Node::Upload& upload : std::exchange(node.uploads, {})) uploads.push_back(upload.id);
 
+  node.has_progressed = node.has_progressed || (account && is_progress(*account, result));
   if (account && result.checkpoint && dispatcher_.is_first_attempt(node, result.attempt)) {
     ledger_.save_checkpoint(*account, *result.checkpoint, uploads.back());
     uploads.pop_back();

@@ -59,6 +59,7 @@ struct Node {
   std::uint32_t failures_in_a_row = 0;
   std::uint32_t failures_disproved = 0;  ///< Of those, how many another node has since run well.
   bool has_succeeded = false;
+  bool has_progressed = false;  ///< See `NodeStatus`.
   /// Its failures since its last success at work with side effects.
   struct Streak {
     std::uint32_t failures = 0;

@@ -27,6 +27,9 @@ struct NodeStatus {
   double bandwidth_mb_per_s = 0;
   double load = 0;
   double failure_rate = 0;
+  // For the launcher; these are not stored.
+  bool has_progressed = false;  ///< It has handed in a result, a failure or a new checkpoint.
+  bool out_of_time = false;     ///< Its wall time is over.
 
   bool connected() const { return state != "left" && state != "lost"; }
 };

@@ -40,8 +40,14 @@ struct Queue {
     pilots.on_submitted(jobs.back().pilot, now);
   }
 
-  void show_node(const std::string& name, const std::string& state) {
-    nodes[name] = {.name = name, .state = state, .reason = "it needs 20 cores", .slots = 10};
+  void show_node(const std::string& name, const std::string& state, bool has_progressed = false,
+                 bool out_of_time = false) {
+    nodes[name] = {.name = name,
+                   .state = state,
+                   .reason = "it needs 20 cores",
+                   .slots = 10,
+                   .has_progressed = has_progressed,
+                   .out_of_time = out_of_time};
     Status status{.unassigned_work_s = demand.work_s, .unassigned_units = demand.units};
     for (const auto& each : nodes) status.nodes.push_back(each.second);
     demand = Demand::of(status);
@@ -200,6 +206,40 @@ TEST_CASE("pilots that are in the queue already count, and a released one is not
   CHECK(queue.submitted_at.empty());
 }
 
+/// Lets every pilot in the queue join, work and end.
+void run_a_round(Queue& queue, bool out_of_time, bool progresses = false) {
+  queue.pass(6min);
+  const Ids ids = queue.ids();
+  for (const char* state : {"working", "left"}) {
+    for (const std::string& id : ids) {
+      queue.show_node(id, state, progresses, out_of_time && state == std::string_view{"left"});
+    }
+    queue.pass(3s);
+  }
+}
+
+TEST_CASE("pilots that reach their wall time with nothing to show are not submitted for ever") {
+  Queue queue;
+  for (int round = 1; round <= 3; ++round) {
+    CHECK(queue.pilots.futility().empty());
+    run_a_round(queue, true);
+  }
+  CHECK_THAT(queue.pilots.futility(), Catch::Contains("outlasts their wall time"));
+  queue.pass(1h);
+  CHECK(queue.submitted_at.size() == 15);
+  CHECK(queue.jobs.empty());
+}
+
+TEST_CASE("pilots that make progress now and then go on, and pre-empted ones get ten tries") {
+  Queue queue;
+  for (int round = 1; round <= 12; ++round) run_a_round(queue, true, round % 3 == 0);
+  for (int round = 1; round <= 10; ++round) {
+    CHECK(queue.pilots.futility().empty());
+    run_a_round(queue, false);
+  }
+  CHECK_THAT(queue.pilots.futility(), Catch::Contains("end before a sample does"));
+}
+
 TEST_CASE("a host stays without work, and comes back at once after long service") {
   Queue queue{{.follows_work = false}};
   queue.demand = {0, 0};
@@ -226,7 +266,7 @@ TEST_CASE("Slurm's times and states are read as its manual gives them") {
       "x\n1|PENDING|Priority\n2|PENDING|QOSMaxJobsPerUserLimit\n3|SUSPENDED|None\n4|TIMEOUT|TimeLimit\n",
       "b");
   REQUIRE(jobs.size() == 4);
-  CHECK((jobs[0].state == State::queued && jobs[0].words.empty() && jobs[0].pilot == Pilot{"b-1", "1"}));
+  CHECK((jobs[0].state == State::queued && jobs[0].words.empty() && jobs[0].pilot == Pilot{"", "1;x"}));
   CHECK(jobs[1].words == "QOSMaxJobsPerUserLimit");
   CHECK(jobs[2].state == State::running);
   CHECK((jobs[3].state == State::ended && jobs[3].words == "TIMEOUT, TimeLimit"));

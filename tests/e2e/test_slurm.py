@@ -110,6 +110,18 @@ def test_the_coordinator_may_be_a_job_itself(troupe, lab, campaign):
     assert list(campaign.nodes()) == [pilot]
 
 
+@pytest.mark.parametrize("launcher, slots", [("", [4]), ("srun --cpus-per-task=2", [2, 2])])
+def test_a_join_in_a_job_script_takes_the_whole_job_and_a_task_only_its_part(troupe, lab, campaign, launcher, slots):
+    run = campaign.start(options=("--slots", 0, "--listen", "127.0.0.1:0"))
+    wait_for((troupe.folder / "run/ticket").exists, "the ticket")
+    lab("sbatch", "--ntasks=2", "--cpus-per-task=2", f"--chdir={troupe.folder}",
+        f"--wrap=exec {launcher} {BINARY} join run/ticket")
+    wait_for(lambda: len(campaign.nodes()) == len(slots), "the nodes")
+    assert [node["slots"] for node in campaign.nodes().values()] == slots
+    campaign.finish(run)
+    wait_for(lambda: not jobs(lab), "the job to end")
+
+
 def test_failures_back_off_in_slurms_own_words(troupe, lab, campaign):
     run = campaign.start({"slurm": "nowhere"}, {"slurm": "batch", "name": "long", "time": "2h"},
                          {"slurm": "batch", "name": "broken", "setup": "echo no such module; false"})

@@ -37,11 +37,14 @@ def clients(lab):
     return processes_with(f"{lab.folder}/ssh_config")
 
 
+def listening(lab):
+    return {line.split()[3] for line in lab("ss", "-ltnH").splitlines()}
+
+
 def test_hosts_get_the_bundle_once_and_need_no_open_port(troupe, lab, campaign):
     run = campaign.start(host(lab, ["one", "two"]))
     assert set(campaign.working(2)) == {"one", "two"}
-    listening = {line.split()[3].rsplit(":", 1)[0] for line in lab("ss", "-ltnH").splitlines()}
-    assert listening <= {"127.0.0.1", "[::1]"}
+    assert {address.rsplit(":", 1)[0] for address in listening(lab)} <= {"127.0.0.1", "[::1]"}
     key = (troupe.folder / "run/ticket").read_text().split("node_key = '")[1][:40]
     assert not processes_with(key)
     campaign.finish(run)
@@ -88,20 +91,48 @@ def test_bad_hosts_are_named_with_the_cause_and_the_rest_go_on(troupe, lab, camp
     assert not (troupe.folder / "pwned").exists()
 
 
-def test_the_users_master_connection_is_used_and_left_open(lab, campaign):
-    shared = [*lab.ssh_options, "-o", f"ControlPath={lab.folder}/master"]
+def test_the_users_master_connection_is_used_and_left_as_it_was(lab, campaign):
+    config = lab.write("master_config", f"""
+        ControlPath {lab.folder}/master%%
+        RemoteForward 127.0.0.1:19000 127.0.0.1:22
+        Include {lab.ssh_options[1]}
+        """)
+    shared = ["-F", str(config)]
     master = subprocess.Popen([*lab.prefix, "ssh", *shared, "-M", "-N", "one"])
     try:
-        wait_for((lab.folder / "master").exists, "the master")
+        wait_for(lambda: (lab.folder / "master%").exists() and "127.0.0.1:19000" in listening(lab), "the master")
+        before = listening(lab)
         run = campaign.start(host(lab, "one", options=[*shared, "-o", "PubkeyAuthentication=no"]))
         campaign.working()
         run.kill()
         wait_for(lambda: not remote_nodes(lab), "the node to leave")
+        wait_for(lambda: listening(lab) == before, "the killed run's tunnel to close")
         campaign.finish(campaign.resume())
+        wait_for(lambda: listening(lab) == before, "the tunnel to close")
         assert master.poll() is None
     finally:
         master.kill()
         master.wait()
+
+
+@pytest.mark.parametrize("settings", [
+    "ClearAllForwardings yes", "StdinNull yes\nForkAfterAuthentication yes\nSessionType none",
+    "ControlMaster auto\nControlPersist 60\nControlPath {folder}/persisting"])
+def test_the_users_settings_neither_break_the_session_nor_keep_it(lab, campaign, settings):
+    before = listening(lab)
+    options = [f"-o{line}" for line in settings.format(folder=lab.folder).splitlines()]
+    run = campaign.start(host(lab, "one", options=[*options, *lab.ssh_options]))
+    campaign.working()
+    campaign.finish(run)
+    wait_for(lambda: listening(lab) <= before, "the tunnel to close", seconds=30)
+
+
+def test_setup_runs_in_bash(lab, campaign):
+    (lab.folder / "home").mkdir(exist_ok=True)
+    lab.write("home/activate", "[[ -n $BASH_VERSION ]] && export TMPDIR=~/venv && mkdir -p $TMPDIR")
+    run = campaign.start(host(lab, "one", setup="source ~/activate"))
+    wait_for(lambda: list(lab.folder.glob("home/venv/troupe-node-*")), "the node's folder")
+    campaign.finish(run)
 
 
 def test_awkward_names_and_paths_stay_data(lab, campaign):

@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "actors/campaign_run.hpp"
+#include "actors/launch/allocation.hpp"
 #include "actors/launch/launcher.hpp"
-#include "actors/launch/slurm.hpp"
 #include "actors/node_run.hpp"
 #include "campaign/command/shell.hpp"
 #include "campaign/file/opening.hpp"
@@ -174,11 +174,12 @@ Exit conduct(const Campaign& campaign, const CampaignInputs& inputs, const RunFo
   OpenRun open{folder, campaign, inputs, originals, {options.redo, options.retry_failed}};
   log_also_to(folder.log());
   tell_what_opening_found(open);
+  std::vector<std::string> left_running;
   const Status last = [&] {
     CampaignRun run{coordinator_setup(campaign, inputs, open, options), host};
     Launcher launcher{run, folder, std::move(sources), std::move(earlier), options.listen.has_value()};
     Status status = follow(run, launcher, open, options, detachment);
-    launcher.close(status.state == CampaignState::stopped);
+    left_running = launcher.close(status.state == CampaignState::stopped);
     return status;
   }();
   folder.require_held();
@@ -189,7 +190,9 @@ Exit conduct(const Campaign& campaign, const CampaignInputs& inputs, const RunFo
   open.store.reset();
   if (!last.error.empty() && !StoreReader::holds_campaign(folder)) throw Error(last.error);
   const Exit exit = say_closing_words(last, open.elapsed, folder);
-  if (exit != Exit::done || open.unrestored_outputs.empty()) return exit;
+  for (const std::string& pilot : left_running) spdlog::error("{}", pilot);
+  if (exit != Exit::done) return exit;
+  if (open.unrestored_outputs.empty()) return left_running.empty() ? Exit::done : Exit::failed;
   say(fmt::format(
       "Outputs are missing. Put them back, or run their samples again: troupe resume {} --retry-failed",
       shell_word(folder.root().native())));

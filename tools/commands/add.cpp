@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "actors/launch/roster.hpp"
+#include "campaign/store/privacy.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/requests.hpp"
@@ -37,6 +38,13 @@ class AddCommand : public Command {
     const RunFolder folder{folder_};
     const std::vector<NodeSource> sources = read_sources();
     if (sources.empty()) throw InputError(Place::in(target_), "the file holds no [[nodes]]");
+    if (std::error_code ignored; folder.holder() && std::filesystem::exists(target_, ignored)) {
+      // The folder gets a copy of the settings, and `setup` may hold a token.
+      Privacy privacy{folder.root()};
+      privacy.add_source(target_);
+      if (privacy.close_destination())
+        say(fmt::format("{} is now as private as {}.", folder_, privacy.cause().native()));
+    }
     Value::List tables;
     for (const NodeSource& source : sources) tables.push_back(source.written);
     const Value names = ask_coordinator(

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "actors/launch/slurm.hpp"
+#include "actors/launch/allocation.hpp"
 #include "actors/node_run.hpp"
 #include "actors/signals.hpp"
 #include "sim/base/text.hpp"

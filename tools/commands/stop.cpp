@@ -1,5 +1,9 @@
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
 #include <thread>
 
+#include "actors/launch/launcher.hpp"
 #include "campaign/command/shell.hpp"
 #include "campaign/store/reader.hpp"
 #include "tools/cli/command.hpp"
@@ -24,7 +28,7 @@ class StopCommand : public Command {
     if (!folder.holder()) {
       const StoreReader only_a_run_folder{folder};
       say("The campaign is not running.");
-      return Exit::done;
+      return end_leftovers(folder);
     }
     folder.post_request(Value::Table{{"do", "stop"}});
     const auto give_up_at = std::chrono::steady_clock::now() + 2min;
@@ -38,6 +42,15 @@ class StopCommand : public Command {
   }
 
  private:
+  static Exit end_leftovers(const RunFolder& folder) {
+    if (std::ranges::none_of(read_roster(folder), &RosterEntry::has_jobs)) return Exit::done;
+    say("Seeing to the pilots that its coordinator left.");
+    const FolderLock lock{folder};
+    const std::vector<std::string> left_running = end_leftover_pilots(folder);
+    for (const std::string& pilot : left_running) spdlog::error("{}", pilot);
+    return left_running.empty() ? Exit::done : Exit::failed;
+  }
+
   std::string folder_;
 };
 

@@ -59,6 +59,7 @@ class Execution {
   std::optional<std::string> go_on_from(const Program& stored) { return versions_.go_on_from(stored); }
 
   std::uint64_t size() const { return tasks_.size(); }
+  bool has_side_effects() const { return !shared_.replicate; }
 
   void add_to(Appetite& most) const {
     most.cover(shared_.cores, shared_.memory_bytes);
@@ -286,6 +287,10 @@ class ExecuteWorkload final : public Workload {
 
   std::optional<std::string> go_on_from(const Recipe& stored, std::optional<std::uint32_t> cell) override {
     return cell ? executions_[*cell].go_on_from(Program::of(stored)) : std::nullopt;
+  }
+
+  bool has_side_effects() const override {
+    return std::ranges::any_of(executions_, &Execution::has_side_effects);
   }
 
   void start(const std::vector<Cell>& cells, Board& board) override {

@@ -125,6 +125,7 @@ void OutputFiles::add_outputs(const Batch::Result& result) {
 }
 
 void OutputFiles::add_failed(const Batch::FailedFiles& left) {
+  folder_.require_held();
   moves_.push_back({fmt::format("incoming/{}.folder", left.uploads.at(0)), left.folder});
   for (std::size_t i = 0; i < left.files.size(); ++i) stage(left.uploads[i], left.files[i]);
 }

@@ -10,6 +10,7 @@ import pytest
 from harness import BINARY, wait_for
 from lab import require
 from programs import campaign, files_under, lines_of, shell
+from test_execute import write_diamond
 
 OUTPUTS = 'outputs = ["part"]\n'
 REDUCE = 'reduce = ["sh", "-c", "cat chunks/*/part > all"]\n'
@@ -118,9 +119,11 @@ def test_deleted_outputs_of_work_with_side_effects_wait_for_the_users_word(troup
 
 @pytest.mark.parametrize("lose", ["rm -r run", "rm -r run/*", "mv run moved"])
 def test_a_coordinator_that_has_lost_its_folder_stops_and_leaves_the_new_one_alone(troupe, lose):
-    campaign(troupe, shell("echo old > part; sleep 0.05") + OUTPUTS + "samples = 100_000")
+    gate = troupe.folder / "gate"
+    waiting = shell(f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.05; done; echo old > part")
+    campaign(troupe, waiting + OUTPUTS + "samples = 20")
     old = troupe.start("run", "c.toml", "--out", "run", "--slots", 1)
-    wait_for(lambda: list(troupe.folder.glob("run/outputs/e0/*/1")), "some outputs")
+    wait_for(lambda: gate.with_suffix(".reached").exists() and troupe.status("run"), "the first sample")
     old.send_signal(signal.SIGSTOP)
     os.waitpid(old.pid, os.WUNTRACED)
     subprocess.run(lose, shell=True, cwd=troupe.folder, check=True)
@@ -131,6 +134,7 @@ def test_a_coordinator_that_has_lost_its_folder_stops_and_leaves_the_new_one_alo
         return {path: path.read_bytes() for path in (troupe.folder / "run").rglob("*") if path.is_file()}
 
     before = contents()
+    gate.touch()
     old.send_signal(signal.SIGCONT)
     assert old.wait(60) == 1 and "deleted, moved or taken over" in old.log.read_text()
     assert contents() == before
@@ -182,3 +186,20 @@ def test_a_read_only_copy_of_a_killed_run_opens_without_its_shm_file(troupe):
     subprocess.run(["chmod", "-R", "a-w", troupe.folder / "copy"], check=True)
     done = run_under(troupe, AS_A_USER, "results", "copy")
     assert done.stdout == troupe("results", "run").stdout and done.stdout.count("\n") == 4, done.stderr
+
+
+@pytest.mark.parametrize("replicate, status, runs", [("true", 0, 6), ("false", 1, 5)])
+def test_the_deleted_files_of_a_workflows_task_follow_the_same_rule(troupe, replicate, status, runs):
+    write_diamond(troupe)
+    troupe.write("flow/c.toml", f"""
+        [[experiment]]
+        name = "e0"
+        kind = "execute"
+        workflow = "flow.json"
+        plan = "../plan.csv"
+        replicate = {replicate}
+    """)
+    troupe("run", "flow/c.toml", "--out", "run")
+    shutil.rmtree(cell_folder(troupe) / "upper")
+    assert "/upper" in troupe("resume", "run", status=status).stderr
+    assert len(lines_of(troupe.folder / "ran")) == runs

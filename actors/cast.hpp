@@ -4,15 +4,16 @@
 
 #include "actors/caf.hpp"
 #include "actors/stage.hpp"
+#include "campaign/coordination/coordinator_io.hpp"
 #include "campaign/node/chunk_run.hpp"
 
 namespace troupe {
 
 struct Tick {};
 
-/// The store has made the batch durable, or says why it could not.
-struct Committed {
-  std::optional<std::string> error;
+struct Committed {};
+struct StoreFailed {
+  std::string cause;
 };
 struct Commit {
   std::shared_ptr<const Batch> batch;
@@ -44,13 +45,16 @@ TROUPE_MESSAGE(CoordinatorEvent)
 TROUPE_MESSAGE(Delivered)
 TROUPE_MESSAGE(HelpLearner)
 TROUPE_MESSAGE(HelpWanted)
+TROUPE_MESSAGE(PieceRead)
+TROUPE_MESSAGE(StoreFailed)
 TROUPE_MESSAGE(RunChunk)
 TROUPE_MESSAGE(SiteEvent)
 TROUPE_MESSAGE(Tick)
 
 namespace troupe {
 
-using CoordinatorActor = ActorOf<CoordinatorEvent, Committed, Tick>;
+using CoordinatorActor = ActorOf<CoordinatorEvent, Committed, PieceRead, StoreFailed, Tick>;
+using PieceActor = ActorOf<PieceRead>;
 using StoreActor = ActorOf<Commit>;
 using SiteMonitor = ActorOf<SiteEvent, Delivered, HelpWanted, Tick>;
 using Worker = ActorOf<RunChunk, HelpLearner>;

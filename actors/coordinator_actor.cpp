@@ -1,6 +1,4 @@
-// Delivers events to `Coordinator`, and its batches to a thread that may wait for the disk.
-
-#include <fcntl.h>
+// Delivers events to `Coordinator`, and its reads and writes to threads that may wait for the disk.
 
 #include "actors/cast.hpp"
 #include "campaign/coordination/coordinator.hpp"
@@ -18,13 +16,12 @@ class StoreKeeper : public StoreActor::base {
 
   behavior_type make_behavior() override {
     return {[this](const Commit& commit) {
-      Committed answer;
       try {
         store_.commit(*commit.batch);
+        tell(coordinator_, Committed{});
       } catch (const std::exception& error) {
-        answer.error = error.what();
+        tell(coordinator_, StoreFailed{error.what()});
       }
-      tell(coordinator_, answer);
     }};
   }
 
@@ -32,6 +29,36 @@ class StoreKeeper : public StoreActor::base {
 
  private:
   StoreWriter& store_;
+  CoordinatorActor coordinator_;
+};
+
+/// Reads the pieces that nodes fetch. It is not the writer, so that no fetch waits for a commit.
+class PieceReader : public PieceActor::base {
+ public:
+  PieceReader(caf::actor_config& config, RunFolder folder, CoordinatorActor coordinator)
+      : PieceActor::base(config), folder_(std::move(folder)), coordinator_(std::move(coordinator)) {}
+
+  behavior_type make_behavior() override {
+    return {[this](PieceRead& read) {
+      try {
+        if (!store_) store_.emplace(folder_);
+        read.bytes =
+            store_->read_piece(read.fetch.hash, read.fetch.offset, read.fetch.size_bytes).value_or("");
+        tell(coordinator_, std::move(read));
+      } catch (const std::exception& error) {
+        tell(coordinator_, StoreFailed{error.what()});
+      }
+    }};
+  }
+
+  void on_exit() override {
+    coordinator_ = nullptr;
+    store_.reset();
+  }
+
+ private:
+  RunFolder folder_;
+  std::optional<StoreReader> store_;
   CoordinatorActor coordinator_;
 };
 
@@ -52,11 +79,9 @@ class CoordinatorHost : public CoordinatorActor::base, private CoordinatorIo {
         [this](const CoordinatorEvent& event) {
           handle([&](Duration now) { std::visit([&](const auto& held) { on(held, now); }, event); });
         },
-        [this](const Committed& committed) {
-          handle([&](Duration now) {
-            committed.error ? coordinator_->on_error(*committed.error, now) : coordinator_->on_committed(now);
-          });
-        },
+        [this](Committed) { handle([&](Duration now) { coordinator_->on_committed(now); }); },
+        [this](PieceRead& read) { handle([&](Duration) { coordinator_->on_piece_read(std::move(read)); }); },
+        [this](const StoreFailed& failure) { coordinator_->on_error(failure.cause, clock_.now()); },
         [this](Tick) {
           handle([&](Duration now) { coordinator_->on_tick(now); });
           tell_self_later(this, tick_interval, Tick{});
@@ -66,6 +91,7 @@ class CoordinatorHost : public CoordinatorActor::base, private CoordinatorIo {
 
   void on_exit() override {
     end_actor(std::exchange(keeper_, nullptr));
+    end_actor(std::exchange(piece_reader_, nullptr));
     reader_.reset();
   }
 
@@ -99,32 +125,23 @@ class CoordinatorHost : public CoordinatorActor::base, private CoordinatorIo {
     reader().read(job, range, visit);
   }
 
-  std::optional<std::string> read_piece(const Digest& hash, std::uint64_t offset, std::size_t size) override {
-    return reader().read_piece(hash, offset, size);
+  void read_piece(PieceRead request) override {
+    if (!piece_reader_)
+      piece_reader_ = spawn_on_own_thread<PieceReader>(system(), setup_.folder, CoordinatorActor{this});
+    tell(piece_reader_, std::move(request));
   }
+
+  std::string read_file(const FileRef& file) override { return reader().read_file(file); }
 
   std::vector<Batch::JobRange> results_from(const std::string& node) override {
     return reader().results_from(node);
-  }
-
-  void append_upload(Batch::Upload upload, std::string_view bytes) override {
-    setup_.folder.require_held();
-    std::filesystem::create_directory(setup_.folder.incoming());
-    const std::filesystem::path path = upload_path(setup_.folder, upload);
-    const Descriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
-    if (!file || !write_all(file.get(), bytes))
-      throw Error(Place::in(path.native()), "cannot write: " + errno_text());
-  }
-
-  void discard_upload(Batch::Upload upload) override {
-    setup_.folder.require_held();
-    std::filesystem::remove(upload_path(setup_.folder, upload));
   }
 
   CoordinatorSetup setup_;
   Stopwatch clock_;
   std::optional<Coordinator> coordinator_;
   StoreActor keeper_;
+  PieceActor piece_reader_;
   std::optional<StoreReader> reader_;
 };
 

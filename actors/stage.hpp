@@ -6,7 +6,7 @@
 #include "actors/events.hpp"
 #include "campaign/coordination/coordinator_options.hpp"
 #include "campaign/node/site.hpp"
-#include "campaign/store/records.hpp"
+#include "campaign/store/batch.hpp"
 #include "campaign/store/run_folder.hpp"
 #include "campaign/store/status.hpp"
 

@@ -1,7 +1,7 @@
 troupe_layer(campaign)
 target_link_libraries(troupe_campaign
   PUBLIC troupe_policies spdlog::spdlog Threads::Threads
-  PRIVATE SQLite::SQLite3 PkgConfig::xxhash Boost::headers simdjson::simdjson)
+  PRIVATE SQLiteCpp PkgConfig::xxhash Boost::headers simdjson::simdjson)
 target_compile_definitions(troupe_campaign PUBLIC MSGPACK_NO_BOOST)
 
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)

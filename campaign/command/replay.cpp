@@ -101,7 +101,9 @@ bool rerun_command(StoreReader& store, const StoredJob& job, std::uint64_t sampl
   Audience audience;
   std::optional<std::string> failure;
   try {
-    failure = CommandRunner{*job.recipe, workshop}.run_process(samples, workplace, audience, audience);
+    if (const auto ended =
+            CommandRunner{*job.recipe, workshop}.run_process(samples, workplace, audience, audience))
+      failure = ended->cause;
   } catch (const SampleFailure& in_setup) {
     throw Error(in_setup.cause);
   }

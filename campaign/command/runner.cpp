@@ -147,8 +147,8 @@ std::string failure_text(const Launch& launch, const Ending& ending) {
 }
 
 /// Runs a program until it ends or must be killed. Gives the cause if it fails.
-std::optional<std::string> supervise(const Launch& launch, Guardian& guardian, Duration time_limit,
-                                     OutputSink& sink, Attempt& attempt, CheckpointWatch* checkpoint) {
+std::optional<ProcessFailure> supervise(const Launch& launch, Guardian& guardian, Duration time_limit,
+                                        OutputSink& sink, Attempt& attempt, CheckpointWatch* checkpoint) {
   const int cancel = attempt.cancel_descriptor();
   const Clock::time_point limit =
       time_limit > 0s ? Clock::now() + std::min<Duration>(time_limit, 87'600h) : Clock::time_point::max();
@@ -161,25 +161,34 @@ std::optional<std::string> supervise(const Launch& launch, Guardian& guardian, D
       checkpoint->look();
       if (auto fault = checkpoint->find_fault()) {
         guardian.kill(sink);
-        return fault;
+        return ProcessFailure{std::move(*fault)};
       }
     }
     if (must_end) {
       guardian.kill(sink);
-      return now >= limit ? fmt::format("it ran past its time limit of {}", duration_text(time_limit))
-                          : "cut short";
+      return ProcessFailure{now >= limit
+                                ? fmt::format("it ran past its time limit of {}", duration_text(time_limit))
+                                : "cut short"};
     }
     const Clock::time_point wake = checkpoint ? std::min(limit, checkpoint->due()) : limit;
     ending = guardian.wait(sink, cancel, std::chrono::ceil<Duration>(wake - now));
   }
-  if (ending->succeeded()) return checkpoint ? checkpoint->find_fault() : std::nullopt;
+  if (ending->succeeded()) {
+    if (auto fault = checkpoint ? checkpoint->find_fault() : std::nullopt)
+      return ProcessFailure{std::move(*fault)};
+    return std::nullopt;
+  }
   if (checkpoint) ending->signal != 0 ? checkpoint->look_after_crash() : checkpoint->look();
   if (ending->terminated) {
     // If the node got the same signal, it is about to cancel this attempt, which then uses up no retry.
     pollfd cancelled{cancel, POLLIN, 0};
     poll(&cancelled, 1, 1000);
   }
-  return failure_text(launch, *ending);
+  // Shells and the loader end with these when a command or a library is missing or cannot be run.
+  const bool found_nothing = ending->exit_status == 126 || ending->exit_status == 127;
+  return ProcessFailure{failure_text(launch, *ending), ending->start_error != 0 ? FailedAt::start
+                                                       : found_nothing          ? FailedAt::lookup
+                                                                                : FailedAt::run};
 }
 
 }  // namespace
@@ -241,7 +250,7 @@ void CommandRunner::run_and_collect(Range samples, Workplace& workplace, Output&
     return;
   }
   Capture capture{samples, program_.log_limit_bytes};
-  const std::optional<std::string> failure = run_process(samples, workplace, capture, attempt);
+  const std::optional<ProcessFailure> failure = run_process(samples, workplace, capture, attempt);
   capture.finish();
   std::vector<std::string> patterns;
   patterns.reserve(program_.outputs.size());
@@ -250,11 +259,12 @@ void CommandRunner::run_and_collect(Range samples, Workplace& workplace, Output&
   const auto failed = [&](std::string cause) {
     if (attempt.cancelled()) return SampleFailure{samples, std::move(cause)};
     return SampleFailure{samples, std::move(cause),
-                         collect_failed_files(capture, patterns, samples, workplace.scratch, workshop_)};
+                         collect_failed_files(capture, patterns, samples, workplace.scratch, workshop_),
+                         failure ? failure->at : FailedAt::run};
   };
 
   // A program that crashed may have been cut off in the middle of a row.
-  if (failure && !capture.overflowed()) throw failed(*failure + capture.last_words());
+  if (failure && !capture.overflowed()) throw failed(failure->cause + capture.last_words());
   if (auto fault = capture.find_fault(program_.unit != Program::Unit::job && !program_.allows_missing_rows))
     throw failed(std::move(*fault));
   try {
@@ -267,8 +277,8 @@ void CommandRunner::run_and_collect(Range samples, Workplace& workplace, Output&
   capture.move_into(output.records, program_.is_adaptive());
 }
 
-std::optional<std::string> CommandRunner::run_process(Range samples, Workplace& workplace, OutputSink& sink,
-                                                      Attempt& attempt) {
+std::optional<ProcessFailure> CommandRunner::run_process(Range samples, Workplace& workplace,
+                                                         OutputSink& sink, Attempt& attempt) {
   Scratch& scratch = workplace.scratch;
   const Placeholders placeholders = program_.placeholders(samples);
   set_environment(placeholders, scratch, samples, attempt);
@@ -330,7 +340,10 @@ std::shared_ptr<const Surroundings> CommandRunner::run_setup(Range samples, Atte
     Capture capture{samples, 0};
     const Launch launch{arguments, own.environment, workplace.scratch.folder().native()};
     if (const auto failure = supervise(launch, workplace.guardian, {}, capture, attempt, nullptr))
-      throw SampleFailure{samples, fmt::format("`setup` failed: {}{}", *failure, capture.last_words())};
+      throw SampleFailure{samples,
+                          fmt::format("`setup` failed: {}{}", failure->cause, capture.last_words()),
+                          {},
+                          FailedAt::start};
   };
   return setup_->surroundings(program_.setup, setup_key_, workshop_, std::cref(run));
 }
@@ -349,9 +362,12 @@ std::string CommandRunner::ask_version(Range samples, Workplace& workplace, Atte
   answer.text = sink.text();
   if (sink.overflowed()) throw SampleFailure{samples, "`version` printed more than the limit of 64 KiB"};
   if (failure || answer.text.empty()) {
-    throw SampleFailure{samples,
-                        fmt::format("`version` failed: {}\n{}", failure.value_or("it printed nothing"),
-                                    shortened(answer.text, 400))};
+    throw SampleFailure{
+        samples,
+        fmt::format("`version` failed: {}\n{}", failure ? failure->cause : "it printed nothing",
+                    shortened(answer.text, 400)),
+        {},
+        FailedAt::start};
   }
   // The program may be replaced while the node runs. Asking again takes a hundredth of one slot's time.
   answer.trusted_until = start + 100 * (Clock::now() - start);

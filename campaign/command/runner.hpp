@@ -22,6 +22,11 @@ struct Workplace {
   Guardian guardian;
 };
 
+struct ProcessFailure {
+  std::string cause;
+  FailedAt at = FailedAt::run;
+};
+
 /// Runs a user's program once for each sample, or once for a whole chunk.
 class CommandRunner final : public Runner {
  public:
@@ -30,8 +35,8 @@ class CommandRunner final : public Runner {
   void run(Range samples, Output& output, Attempt& attempt) override;
 
   /// Lays out the files of one process and runs it to its end. Gives the cause if it fails.
-  std::optional<std::string> run_process(Range samples, Workplace& workplace, OutputSink& sink,
-                                         Attempt& attempt);
+  std::optional<ProcessFailure> run_process(Range samples, Workplace& workplace, OutputSink& sink,
+                                            Attempt& attempt);
 
  private:
   struct Template {

@@ -1,49 +1,49 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "campaign/coordination/ledger.hpp"
+#include "campaign/coordination/dispatch_events.hpp"
+#include "campaign/coordination/job_state.hpp"
 #include "policies/dispatch/cost_model.hpp"
 
 namespace troupe {
 
-/// The samples that are ready and that no node holds, and what they are expected to cost.
+/// Owns the samples that are ready and that no node holds, and what they are expected to cost. It reports
+/// `WorkAdded`.
 class Backlog {
  public:
-  explicit Backlog(std::size_t experiments) : experiments_(experiments) {}
+  Backlog(std::size_t experiments, DispatchEvents& events) : events_(events), experiments_(experiments) {}
 
-  void add(Account& account, Range range);
-  void remove(Account& account, Range range);
-  const RangeSet& waiting(const Account& account) { return shelf(account).waiting; }
+  void add(const JobState& job, Range range);
+  void remove(const JobState& job, Range range);
+  /// For an empty job whose index will be used again.
+  void forget(const JobState& job) { entries_[job] = {}; }
+
+  const RangeSet& waiting(const JobState& job) const { return entry(job).waiting; }
   bool empty() const { return queues_.empty(); }
-  bool holds_only_errands() const { return queues_.empty() || std::get<0>(queues_.begin()->first); }
-  /// Whether samples were added since the last call.
-  bool take_grown() { return std::exchange(grown_, false); }
-  /// For an errand's account, before it is used again.
-  void forget(const Account& account) { shelf(account) = {}; }
-
+  /// Whether all that waits, if anything, holds up another job.
+  bool is_all_urgent() const { return queues_.empty() || queues_.begin()->first.is_urgent; }
   /// The job to take from next, among those that `suits` takes. It is asked about one job for each
   /// combination of cores, memory and seat.
-  Account* next(const std::function<bool(const Account&)>& suits) const;
+  const JobState* next(const std::function<bool(const JobState&)>& suits) const;
 
-  const CostModel& cost(const Account& account) { return shelf(account).group->cost; }
+  const CostModel& cost(const JobState& job) const { return entry(job).group->cost; }
   /// Seconds for one sample at speed 1: measured, or else like the experiment's last measured cell, or else
   /// the last bound, or else 0.
-  double sample_s(const Account& account);
-  void measure(Account& account, const std::function<void(CostModel&)>& add_measurement);
+  double sample_s(const JobState& job) const;
+  void measure(const JobState& job, const std::function<void(CostModel&)>& add_measurement);
   /// The measured job that the experiment's other jobs are taken to be like, if there is one.
-  Account* yardstick(const Account& account);
+  const JobState* reference_job(const JobState& job) const;
   /// See `CostModel::guess_from`.
-  void guess_cost(const Account& account);
+  void guess_cost(const JobState& job);
 
   // Work is in seconds at speed 1, and leaves out jobs with a deadline.
-  double unassigned_work() const;
-  double assigned_work() const;
+  double unassigned_work() const { return sum(&ExperimentWork::waiting); }
+  double assigned_work() const { return sum(&ExperimentWork::assigned); }
   /// The most slots that the backlog could keep busy.
   std::uint64_t units() const { return units_; }
 
@@ -64,9 +64,9 @@ class Backlog {
     Amount waiting;
     Amount assigned;
     double last_step_s = 0;
-    Account* last_timed = nullptr;  ///< A measured one, once there is any.
+    const ReleasedJob* last_timed = nullptr;  ///< A measured one, once there is any.
   };
-  /// Lower goes first: errands, which hold a job up, then deadlines, then long sequences, then the order of
+  /// Lower goes first: jobs that hold up another, then deadlines, then long sequences, then the order of
   /// release.
   struct Turn {
     int urgency = 0;
@@ -76,25 +76,33 @@ class Backlog {
 
     auto operator<=>(const Turn&) const = default;
   };
-  struct Shelf {
+  struct Needs {
+    bool is_urgent = false;
+    std::uint32_t cores = 0;
+    std::uint64_t memory_bytes = 0;
+    std::uint32_t seat = 0;
+
+    auto operator<=>(const Needs&) const = default;
+  };
+  struct Entry {
     RangeSet waiting;
     Group* group = nullptr;
     /// Adaptive chunks that are out to time it. Each costs a start-up, so other cells go first meanwhile.
     std::uint32_t probes_out = 0;
   };
-  /// Whether it is an errand, its cores, its memory and its seat.
-  using Needs = std::tuple<bool, std::uint32_t, std::uint64_t, std::uint32_t>;
 
-  Shelf& shelf(const Account& account);
-  void change(Account& account, const std::function<void(Shelf&)>& edit);
-  void count_group(const Account& account, double sign);
+  Entry& entry(const JobState& job) const;
+  void change(const JobState& job, const std::function<void(Entry&)>& edit);
+  void count_group(const JobState& job, double sign);
+  double sum(Amount ExperimentWork::* which) const;
 
-  std::deque<Shelf> shelves_;  ///< By `Account::index`.
-  std::unordered_map<Digest, Group> groups_;
+  DispatchEvents& events_;
+  // A job gets its entry and its group when it is first asked about.
+  mutable PerJob<Entry> entries_;
+  mutable std::unordered_map<Digest, Group> groups_;
   std::vector<ExperimentWork> experiments_;
-  std::map<Needs, std::map<Turn, Account*>> queues_;
+  std::map<Needs, std::map<Turn, const JobState*>> queues_;
   std::uint64_t units_ = 0;
-  bool grown_ = false;
 };
 
 }  // namespace troupe

@@ -16,9 +16,9 @@ class ChunkSizer {
   /// The first work is handed out.
   void begin(Duration now) { begun_at_ = now; }
   /// From the front of what the backlog holds of the job.
-  Range next_range(const Node& node, const Account& account, Duration now);
+  Range next_range(const Node& node, const JobState& job, Duration now);
   /// How long the chunk just sized may run, if its size rests on a guess.
-  std::optional<Duration> patience(const Account& account);
+  std::optional<Duration> patience(const JobState& job);
   /// Whether the node should finish a chunk that was sized for another, in the time that it has.
   bool fits(const Chunk& chunk, const Node& node, Duration now);
 
@@ -29,11 +29,11 @@ class ChunkSizer {
   void restart_count() { running_work_ = 0; }
 
  private:
-  double time_left_s(const Node& node, const Account& account, Duration now) const;
-  ChunkQuestion question_for(const Node& node, const Account& account, Duration now);
-  double divisible_samples(const Node& node, const Account& account, Duration now);
-  double probe_work(const Account& account, ChunkQuestion question);
-  double adaptive_samples(const Node& node, const Account& account, Duration now);
+  double time_left_s(const Node& node, const JobState& job, Duration now) const;
+  ChunkQuestion question_for(const Node& node, const JobState& job, Duration now);
+  double divisible_samples(const Node& node, const JobState& job, Duration now);
+  double probe_work(const JobState& job, ChunkQuestion question);
+  double adaptive_samples(const Node& node, const JobState& job, Duration now);
 
   const ChunkingPolicy& policy_;
   Backlog& backlog_;

@@ -22,6 +22,7 @@ class Coordinator {
   /// The transport knows that the node's connection is gone.
   void on_disconnected(NodeId id, Duration now);
   void on_committed(Duration now);
+  void on_piece_read(PieceRead read);
   /// The disk has failed, or an event has thrown. The run ends at once, and what is durable stays so.
   void on_error(const std::string& cause, Duration now);
   void on_tick(Duration now);
@@ -35,40 +36,37 @@ class Coordinator {
   /// Lets nodes join a run that began without listening.
   void open_to_nodes() { options_.open_to_nodes = true; }
   /// Replaces what is known of the pilots that wait in batch queues.
-  void expect(const QueuedSlots& queued) { fleet_.queued = queued; }
+  void expect(const QueuedSlots& queued) { fleet_.expect(queued); }
 
-  void check_consistency() {
+  void check_consistency() const {
     if (!closing_) dispatcher_.check_consistency();
   }
 
  private:
+  enum class Departure { left, vanished, cut_off };
+
   void on_hello(const Envelope& envelope, const Hello& hello, Duration now);
-  void on_message(Node& node, const Message& message, Duration now);
-  void on_heartbeat(Node& node, const Heartbeat& heartbeat);
-  void on_result(Node& node, const Result& result, Duration now);
-  void on_piece(Node& node, const Piece& piece, Duration now);
-  void on_leaving(Node& node, const Leaving& leaving, Duration now);
+  /// These return why the node must be refused, if it must.
+  std::optional<std::string> on_message(const Node& node, const std::shared_ptr<const Message>& message,
+                                        Duration now);
+  std::optional<std::string> on_result(const Node& node, const Result& result, Duration now);
+  void disconnect(const Node& node, Departure departure, Duration now);
 
-  void reply(const Envelope& envelope, Message message);
-  void refuse(Node& node, const std::string& cause, Duration now);
-  void disconnect(Node& node, Node::State state, Duration now);
-  void acknowledge(Node& node, std::uint64_t result);
-
-  /// Follows every event: takes on released jobs, hands out work, commits, and notices the end.
+  /// Follows every event: lets dispatch act on it, commits, and notices the end.
   void advance(Duration now);
   void end_if_over(Duration now);
   Status status(CampaignState state, Duration now);
-  NodeStatus status_of(const Node& node, Duration now);
+  NodeStatus status_of(const Node& node, Duration now) const;
   void record_status(Duration now);
 
   CoordinatorOptions options_;
   CoordinatorIo& io_;
-  Journal journal_;
+  DispatchEvents events_;
+  Journal journal_{io_};
   Ledger ledger_;
   Fleet fleet_;
-  Dispatcher dispatcher_;
-  std::vector<Node*> to_acknowledge_;
-  Batch::Upload uploads_ = 0;
+  Sessions sessions_{options_.run, journal_, io_};
+  Dispatcher dispatcher_{options_, ledger_, journal_, fleet_, sessions_, io_, events_};
   Duration ticked_at_{};
   Duration status_at_{};
   bool status_is_stale_ = false;  ///< A result has come, or a node has come or gone.

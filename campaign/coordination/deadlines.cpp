@@ -4,16 +4,16 @@
 
 namespace troupe {
 
-void Deadlines::add(Account& account) {
-  if (!account.job.has_deadline()) return;
-  Clock& clock = clocks_[account.experiment];
-  clock.used_before = used_before_[plan_.experiments[account.experiment].name];
-  clock.longest = std::max(clock.longest, account.job.deadline);
-  clock.open.emplace(std::pair{account.job.deadline, account.index}, &account);
+void Deadlines::add(const ReleasedJob& job) {
+  if (!job.has_deadline()) return;
+  Clock& clock = clocks_[job.experiment];
+  clock.used_before = used_before_[plan_.experiments[job.experiment].name];
+  clock.longest = std::max(clock.longest, job.deadline);
+  clock.open.emplace(std::pair{job.deadline, job.index}, &job);
 }
 
-std::vector<Account*> Deadlines::take_expired(Duration now) {
-  std::vector<Account*> expired;
+std::vector<const ReleasedJob*> Deadlines::take_expired(Duration now) {
+  std::vector<const ReleasedJob*> expired;
   for (auto& [experiment, clock] : clocks_) {
     while (!clock.open.empty() && clock.open.begin()->first.first <= clock.used_before + now) {
       expired.push_back(clock.open.begin()->second);
@@ -23,7 +23,7 @@ std::vector<Account*> Deadlines::take_expired(Duration now) {
   return expired;
 }
 
-void Deadlines::measure(Backlog& backlog, double running_work, Duration now) {
+void Deadlines::measure(const Backlog& backlog, double running_work, Duration now) {
   if (now < measure_at_) return;
   jobs_ = 0;
   all_jobs_sample_s_ = 0;
@@ -31,17 +31,17 @@ void Deadlines::measure(Backlog& backlog, double running_work, Duration now) {
   for (auto& [experiment, clock] : clocks_) {
     std::erase_if(clock.open, [](const auto& entry) { return entry.second->settled; });
     jobs_ += clock.open.size();
-    for (const auto& [deadline, account] : clock.open) {
-      const double sample_s = backlog.sample_s(*account) * account->job.recipe->cores;
+    for (const auto& [deadline, job] : clock.open) {
+      const double sample_s = backlog.sample_s(*job) * job->recipe->cores;
       all_jobs_sample_s_ += sample_s;
-      work_done_ += sample_s * static_cast<double>(account->job.samples - backlog.waiting(*account).count());
+      work_done_ += sample_s * static_cast<double>(job->samples - backlog.waiting(*job).count());
     }
   }
   measure_at_ = now + std::chrono::microseconds{10} * jobs_;
 }
 
-Duration Deadlines::time_left(const Account& account, Duration now) const {
-  return account.job.deadline - clocks_.at(account.experiment).used_before - now;
+Duration Deadlines::time_left(const JobState& job, Duration now) const {
+  return job.deadline - clocks_.at(job.experiment).used_before - now;
 }
 
 double Deadlines::share(double sample_s) const {

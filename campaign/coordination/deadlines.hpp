@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "campaign/coordination/backlog.hpp"
+#include "campaign/store/status.hpp"
 
 namespace troupe {
 
@@ -16,13 +17,13 @@ class Deadlines {
   Deadlines(const Plan& plan, std::map<std::string, Duration> used_before)
       : plan_(plan), used_before_(std::move(used_before)) {}
 
-  void add(Account& account);
+  void add(const ReleasedJob& job);
   /// The jobs whose time is up, each once.
-  std::vector<Account*> take_expired(Duration now);
+  std::vector<const ReleasedJob*> take_expired(Duration now);
   /// Adds up again what the jobs cost. `running_work` is what is left of the chunks that are out.
-  void measure(Backlog& backlog, double running_work, Duration now);
+  void measure(const Backlog& backlog, double running_work, Duration now);
 
-  Duration time_left(const Account& account, Duration now) const;
+  Duration time_left(const JobState& job, Duration now) const;
   /// The share of the time left that goes to a job with such samples, as cells get equal numbers of samples.
   double share(double sample_s) const;
 
@@ -36,7 +37,7 @@ class Deadlines {
   struct Clock {
     Duration used_before{};
     Duration longest{};
-    std::map<std::pair<Duration, std::uint32_t>, Account*> open;  ///< By deadline and index.
+    std::map<std::pair<Duration, std::uint32_t>, const ReleasedJob*> open;  ///< By deadline and index.
   };
 
   const Plan& plan_;

@@ -4,103 +4,94 @@
 #include <string>
 #include <vector>
 
-#include "campaign/coordination/chunk_sizer.hpp"
-#include "campaign/coordination/coordinator_options.hpp"
-#include "campaign/coordination/deadlines.hpp"
-#include "campaign/coordination/failures.hpp"
+#include "campaign/coordination/assigner.hpp"
 #include "campaign/coordination/forecast.hpp"
-#include "campaign/coordination/quorum.hpp"
-#include "campaign/coordination/spreading.hpp"
-#include "campaign/coordination/tail.hpp"
+#include "campaign/coordination/stragglers.hpp"
 
 namespace troupe {
 
-/// Decides which samples go to which node, and learns from the results what they cost.
+/// Passes what nodes report to the parts of dispatch, and then the parts' own events to each other.
+///
+/// Each member owns its state, and is given only those declared before it. What a later one must know goes
+/// through `DispatchEvents`.
 class Dispatcher {
  public:
   Dispatcher(const CoordinatorOptions& options, Ledger& ledger, Journal& journal, Fleet& fleet,
-             CoordinatorIo& io);
+             Sessions& sessions, CoordinatorIo& io, DispatchEvents& events);
 
-  void on_released(Account& account, Duration now);
-  void on_joined(Node& node, const std::vector<Hello::Running>& running, Duration now);
-  /// Gives the ledger what it lacks of the result. `uploads` has one entry for each of the output's files.
-  void on_result(Node& node, Account& account, const Result& result,
-                 const std::vector<Batch::Upload>& uploads, Duration now);
-  /// The node will finish nothing more of what it holds.
-  void on_gone(Node& node, Duration now);
+  const JobState* find(const Digest& job) const;
+
+  /// `is_new` tells a process that has just started from one that comes back.
+  void on_joined(const Node& node, bool is_new, const std::vector<Hello::Running>& running, Duration now);
+  void on_result(const Node& node, const JobState& job, const Result& result, Uploads& uploads, Duration now);
+  /// The node will finish nothing more of what it holds. It has `vanished` if it gave no warning.
+  void on_gone(const Node& node, bool vanished, Duration now);
   void on_tick(Duration now);
 
-  /// Hands out work wherever the events since the last call have made room.
-  void dispatch(Duration now);
+  /// Follows each of those: handles the events that it caused, and then hands out work. Returns why the
+  /// campaign cannot go on, if it cannot.
+  std::optional<std::string> advance(Duration now);
   void before_commit() { quorum_.before_commit(); }
-  /// Whether results wait to be revoked, so that the campaign may not end.
-  bool busy() const { return quorum_.busy(); }
   /// Hands out nothing more.
   void halt() { halted_ = true; }
 
-  /// Checkpoints of a sample are kept from one attempt at a time.
-  bool is_first_attempt(const Node& node, AttemptId attempt);
-  std::string idle_reason(const Node& node, Duration now);
-  /// Why the campaign cannot go on, if it cannot.
-  std::optional<std::string> find_dead_end(Duration now);
+  /// Whether results wait to be revoked, so that the campaign may not end.
+  bool busy() const { return quorum_.busy(); }
+  const NodeLoad& load(const Node& node) const { return leases_.load(node); }
+  std::string idle_reason(const Node& node, Duration now) const;
   void describe(Status& status, Duration now);
-
-  /// Throws std::logic_error unless each sample that the ledger lacks is in exactly one place. For tests.
-  void check_consistency();
+  /// Throws std::logic_error unless each sample that a job lacks is in exactly one place. For tests.
+  void check_consistency() const;
 
  private:
-  /// Whether a sequence's result goes on from another state than the stored one.
-  bool strays(const Account& account, const Result& result) const;
-  /// `uploads` are those of its output.
-  void take_result(Node& node, Account& account, const Result& result,
-                   const std::vector<Batch::Upload>& uploads, Duration now);
-  /// Returns how many of the result's samples the ledger took.
-  std::uint64_t store(Node& node, Account& account, const Result& result,
-                      const std::vector<Batch::Upload>& uploads, Duration now);
-  void measure(Lease& lease, const Result& result, Duration now);
-  void learn_from_losers(const Chunk& chunk, Duration now);
-  void retire_chunks(Account& account, Range range, const Node& winner, Duration now);
-  void end_unfinished(Lease& lease, bool may_have_run, Duration now);
-  void adopt(Node& node, const Hello::Running& running, Duration now);
-  void set_aside(Node& node, const std::string& reason, Duration now);
-  void end_errands(Duration now);
-  void end_at_deadline(Account& account, Duration now);
-
-  bool may_dispatch(Duration now);
-  void fill(Node& node, bool with_spares, Duration now);
-  void note_if_idle(Node& node);
-  void fill_idle_nodes(Duration now);
-  void call_off_bad_guesses(Duration now);
-  void sweep(Duration now);
-  static bool wants_spare(const Node& node, Duration now);
-  Account* yardstick_for(const Node& node, const Account& account);
-  bool suits(const Node& node, const Account& account, Duration now);
-  bool is_quick_enough(const Node& node, const Account& account, Duration now);
-  bool has_seat(const Node& node, const Account& account, Duration now) const;
-
-  void grant(Chunk& chunk, Node& node, Duration now);
+  void on(const JobReleased& event, Duration now);
+  void on(const InternalJobEnded& event, Duration now);
+  void on(WorkAdded event, Duration now);
+  void on(SlotFreed event, Duration /*now*/) { assigner_.on_room(*event.node); }
+  void on(const NodeProvedBad& event, Duration now);
+  void on(LoserKnownToStore /*event*/, Duration now) { quorum_.on_loser_known_to_store(now); }
+  void on(const ResultUnprovable& event, Duration now) { quorum_.revoke({event.result}, now); }
+  void on(const DeadEnd& event, Duration /*now*/) { dead_end_ = event.cause; }
+  void handle_events(Duration now);
   void use_idle_slots(Duration now);
+
+  void adopt(const Node& node, const Hello::Running& running, Duration now);
+  /// Whether a sequence's result goes on from another state than the stored one.
+  bool strays(const JobState& job, const Result& result) const;
+  /// Returns how many of the result's samples were new.
+  std::uint64_t store(const Node& node, const JobState& job, const Result& result,
+                      std::vector<Batch::Upload>& uploads, Duration now);
+  void retire_chunks(const JobState& job, Range range, const Node& winner, Duration now);
+  void end_unfinished(const Lease& lease, bool may_have_run, Duration now);
+  void end_at_deadline(const ReleasedJob& job, Duration now);
+  std::optional<std::string> why_one_node_is_not_enough() const;
+  void check_consistency(const JobState& job) const;
 
   const CoordinatorOptions& options_;
   Ledger& ledger_;
+  Journal& journal_;
   Fleet& fleet_;
-  Backlog backlog_;
-  Leases leases_;
-  Deadlines deadlines_;
-  ChunkSizer sizer_;
-  Failures failures_;
-  Tail tail_;
-  Spreading spreading_;
-  Quorum quorum_;
-  Forecast forecast_;
-  std::map<std::uint32_t, Node*> seats_;
-  std::multimap<Duration, Account*> holds_;  ///< When each job on hold stops waiting for word.
-  std::map<AttemptId, Node*> guesses_;       ///< The attempts at chunks that have a `patience`.
-  std::vector<Node*> to_fill_;
-  /// The nodes that had a free slot when last seen, the fastest and nearest first.
-  std::map<std::tuple<double, double, std::uint32_t>, Node*> idle_;
+  Sessions& sessions_;
+  DispatchEvents& events_;
 
-  bool sweep_is_due_ = false;
+  InternalJobs internal_jobs_{events_};
+  Backlog backlog_{ledger_.plan().experiments.size(), events_};
+  Leases leases_{backlog_, fleet_, sessions_, journal_, events_, options_.run, options_.elapsed_before};
+  Measurements measurements_{backlog_, fleet_};
+  Deadlines deadlines_{ledger_.plan(), options_.deadline_used};
+  ChunkSizer sizer_{*options_.dispatch.chunking, backlog_, fleet_, deadlines_};
+  NodeHealth health_{options_, ledger_.plan(), fleet_, leases_, events_};
+  Failures failures_{ledger_, internal_jobs_, backlog_, leases_, fleet_, health_, events_};
+  Suspects suspects_{ledger_, backlog_, leases_, failures_};
+  Stragglers stragglers_{backlog_, leases_, fleet_};
+  Spreading spreading_{internal_jobs_, backlog_, leases_, fleet_};
+  Quorum quorum_;
+  Assigner assigner_{backlog_, leases_,   fleet_,
+                     sizer_,   suspects_, {failures_, health_, measurements_, spreading_, quorum_}};
+  Forecast forecast_{ledger_, backlog_, leases_, fleet_};
+
+  std::multimap<Duration, const ReleasedJob*> holds_;  ///< When each job on hold stops waiting for word.
+  std::optional<std::string> dead_end_;
   bool begun_ = false;
   bool halted_ = false;
 };

@@ -24,21 +24,21 @@ struct Pace {
   double longest_left_s = 0;
 };
 
-Pace pace_of(const Fleet& fleet, Duration now) {
+Pace pace_of(const Fleet& fleet, const Leases& leases, Duration now) {
   Pace pace;
   for (const Node& node : fleet.nodes()) {
     if (node.silent(now)) continue;
     std::optional<double> width;
-    for (const Lease* lease : node.running) {
-      if (lease != lease->chunk->leases.front()) continue;
-      const Account& account = *lease->chunk->account;
-      if (account.has_parts() && !width) width = node.slots_for_sequence(account.job.parts, 0);
-      const double speed = fleet.speed(node) * (account.has_parts() ? *width : 1);
+    for (const Lease* lease : leases.load(node).running) {
+      if (!lease->is_first()) continue;
+      const JobState& job = *lease->chunk->job;
+      if (job.has_parts() && !width) width = leases.load(node).slots_for_sequence(job.parts, 0);
+      const double speed = fleet.speed(node) * (job.has_parts() ? *width : 1);
       pace.speed += speed;
-      if (account.job.has_deadline()) continue;
+      if (job.has_deadline()) continue;
       const double waited_s = std::clamp(to_seconds(now - lease->heard_at), 0.0, lease->samples_left_s());
       pace.unreported_work += waited_s * speed;
-      if (account.shape() == Shape::whole)
+      if (job.shape == Shape::whole)
         pace.longest_left_s = std::max(pace.longest_left_s, lease->samples_left_s() - waited_s);
     }
   }
@@ -47,17 +47,16 @@ Pace pace_of(const Fleet& fleet, Duration now) {
 
 }  // namespace
 
-std::optional<Forecast::Work> Forecast::count_work() {
+std::optional<Forecast::Work> Forecast::count_work() const {
   Work work;
   std::vector<Steps> experiments(ledger_.plan().experiments.size());
-  for (const Account& account : ledger_.accounts()) {
-    if (!account.listed) continue;
-    const Job& job = account.job;
+  for (const ReleasedJob& job : ledger_.jobs()) {
+    if (!job.listed) continue;
     const auto samples = static_cast<double>(job.samples);
-    const auto ended = static_cast<double>(account.done.count() + account.failed.count());
-    const double left = account.settled ? 0 : std::max(samples - ended, 0.0);
-    const CostModel& cost = backlog_.cost(account);
-    Steps& steps = experiments[account.experiment];
+    const auto ended = static_cast<double>(job.done.count() + job.failed.count());
+    const double left = job.settled ? 0 : std::max(samples - ended, 0.0);
+    const CostModel& cost = backlog_.cost(job);
+    Steps& steps = experiments[job.experiment];
     steps.released += samples * job.steps_per_sample;
     if (job.has_deadline()) {
       work.until_deadline += left * (cost.measured() ? cost.sample_s() : longest_s);
@@ -85,9 +84,9 @@ std::optional<Forecast::Work> Forecast::count_work() {
 
 void Forecast::describe(Status& status, Duration now) {
   if (now >= count_at_) {
-    count_at_ = now + std::chrono::microseconds{20} * ledger_.accounts().size();  // As it looks at every job.
+    count_at_ = now + std::chrono::microseconds{20} * ledger_.jobs().size();  // As it looks at every job.
     time_left_.reset();
-    const Pace pace = pace_of(fleet_, now);
+    const Pace pace = pace_of(fleet_, leases_, now);
     if (const auto work = pace.speed > 0 ? count_work() : std::nullopt) {
       // Jobs with a deadline go first.
       const double deadline_s =

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "campaign/coordination/leases.hpp"
+#include "campaign/coordination/ledger.hpp"
 
 namespace troupe {
 
@@ -10,8 +11,8 @@ namespace troupe {
 /// at work. It says nothing while an experiment has no timed sample, or is on its way to a precision.
 class Forecast {
  public:
-  Forecast(const Ledger& ledger, Backlog& backlog, const Fleet& fleet)
-      : ledger_(ledger), backlog_(backlog), fleet_(fleet) {}
+  Forecast(const Ledger& ledger, const Backlog& backlog, const Leases& leases, const Fleet& fleet)
+      : ledger_(ledger), backlog_(backlog), leases_(leases), fleet_(fleet) {}
 
   /// Sets `time_left`. The status must hold `deadline_left` already.
   void describe(Status& status, Duration now);
@@ -24,10 +25,11 @@ class Forecast {
     bool is_guess = false;
   };
 
-  std::optional<Work> count_work();
+  std::optional<Work> count_work() const;
 
   const Ledger& ledger_;
-  Backlog& backlog_;
+  const Backlog& backlog_;
+  const Leases& leases_;
   const Fleet& fleet_;
   std::optional<Duration> time_left_;
   bool is_guess_ = false;

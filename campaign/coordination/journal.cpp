@@ -4,9 +4,9 @@
 
 namespace troupe {
 
-Batch& Journal::batch() {
+void Journal::add(Batch::Change change) {
   if (!gathering_) gathering_ = std::make_shared<Batch>();
-  return *gathering_;
+  gathering_->changes.push_back(std::move(change));
 }
 
 void Journal::when_durable(std::function<void()> action) {
@@ -19,19 +19,16 @@ void Journal::hold(const Digest& hash, const std::shared_ptr<const std::string>&
 }
 
 void Journal::pin(const FileRef& state) {
-  pinned_.emplace(state.hash, read_piece(state.hash, 0, state.size_bytes).value_or(""));
+  const std::string* bytes = in_memory(state.hash);
+  pinned_.emplace(state.hash, bytes ? *bytes : io_.read_file(state));
 }
 
 void Journal::unpin(const FileRef& state) { pinned_.erase(pinned_.find(state.hash)); }
 
-std::optional<std::string> Journal::read_piece(const Digest& hash, std::uint64_t offset,
-                                               std::size_t size) const {
-  const auto piece_of = [&](const std::string& bytes) {
-    return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()), size);
-  };
-  if (const auto held = held_.find(hash); held != held_.end()) return piece_of(*held->second.bytes);
-  if (const auto pinned = pinned_.find(hash); pinned != pinned_.end()) return piece_of(pinned->second);
-  return io_.read_piece(hash, offset, size);
+const std::string* Journal::in_memory(const Digest& hash) const {
+  if (const auto held = held_.find(hash); held != held_.end()) return held->second.bytes.get();
+  const auto pinned = pinned_.find(hash);
+  return pinned == pinned_.end() ? nullptr : &pinned->second;
 }
 
 void Journal::flush() {

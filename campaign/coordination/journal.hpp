@@ -14,20 +14,20 @@ class Journal {
  public:
   explicit Journal(CoordinatorIo& io) : io_(io) {}
 
-  /// The batch that is gathering. Asking for it makes it worth a commit.
-  Batch& batch();
-  /// Its number; batches count from 1.
+  void add(Batch::Change change);
+  /// The number of the batch that is gathering. Batches count from 1.
   std::uint64_t batch_number() const { return committed_ + (committing_ ? 2 : 1); }
   bool is_durable(std::uint64_t batch_number) const { return batch_number <= committed_; }
   /// Runs `action` once all changes so far are durable.
   void when_durable(std::function<void()> action);
 
-  /// Makes bytes that the gathering batch stores readable before they are durable.
+  /// Keeps bytes that the gathering batch stores in memory until they are durable.
   void hold(const Digest& hash, const std::shared_ptr<const std::string>& bytes);
-  /// Keeps a state readable though a newer one replaces it in the store.
+  /// Keeps a state in memory, though a newer one replaces it in the store.
   void pin(const FileRef& state);
   void unpin(const FileRef& state);
-  std::optional<std::string> read_piece(const Digest& hash, std::uint64_t offset, std::size_t size) const;
+  /// The bytes that are held or pinned under this hash, or null.
+  const std::string* in_memory(const Digest& hash) const;
 
   bool is_committing() const { return committing_; }
   bool idle() const { return !gathering_ && !committing_; }

@@ -1,6 +1,9 @@
 #include "campaign/coordination/ledger.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "campaign/store/output_files.hpp"
@@ -12,12 +15,11 @@ std::uint64_t count_below(const RangeSet& set, std::uint64_t end) {
   return set.count() - set.count_in({end, std::numeric_limits<std::uint64_t>::max()});
 }
 
-Ledger::Tally tally_of(const Account& account) {
-  const Job& job = account.job;
-  const std::uint64_t done = count_below(account.done, job.samples);
-  const std::uint64_t failed = count_below(account.failed, job.samples);
+Ledger::Tally tally_of(const ReleasedJob& job) {
+  const std::uint64_t done = count_below(job.done, job.samples);
+  const std::uint64_t failed = count_below(job.failed, job.samples);
   // Nobody knows how many samples fit a deadline until it has passed.
-  const std::uint64_t total = job.has_deadline() && !account.settled ? done + failed : job.samples;
+  const std::uint64_t total = job.has_deadline() && !job.settled ? done + failed : job.samples;
   const bool counts = job.role == Role::result;
   return {.samples_done = counts ? done : 0,
           .samples_failed = failed,
@@ -34,29 +36,11 @@ void add(Ledger::Tally& sum, const Ledger::Tally& added, const Ledger::Tally& re
   sum.steps_total += added.steps_total - removed.steps_total;
 }
 
-bool is_inside(Range inner, Range outer) {
-  return !inner.empty() && inner.first >= outer.first && inner.end <= outer.end;
-}
-
 }  // namespace
 
-bool Account::fits_grid(Range range) const {
-  if (errand) return range == errand->range;
-  const std::uint64_t size = job.chunk_size;
-  return size == 0 || (range.first % size == 0 && range.end == std::min(range.first + size, job.samples));
-}
-
-std::vector<Range> Account::missing(Range range) const {
-  std::vector<Range> all;
-  for (const Range undone : done.gaps({range.first, std::min(range.end, job.samples)})) {
-    for (const Range gap : failed.gaps(undone)) all.push_back(gap);
-  }
-  return all;
-}
-
-class Ledger::ExperimentBoard : public Board {
+class Ledger::ExperimentSink : public Board {
  public:
-  ExperimentBoard(Ledger& ledger, std::uint32_t experiment) : ledger_(ledger), experiment_(experiment) {}
+  ExperimentSink(Ledger& ledger, std::uint32_t experiment) : ledger_(ledger), experiment_(experiment) {}
 
   void release(Job job) override { ledger_.release(experiment_, std::move(job)); }
 
@@ -68,8 +52,8 @@ class Ledger::ExperimentBoard : public Board {
 
   FileRef keep(std::string name, std::string bytes) override {
     FileRef file{std::move(name), Digest::of(bytes), bytes.size()};
-    const auto& kept =
-        ledger_.journal_.batch().kept.emplace_back(std::make_shared<const std::string>(std::move(bytes)));
+    const auto kept = std::make_shared<const std::string>(std::move(bytes));
+    ledger_.journal_.add(Batch::Kept{kept});
     ledger_.journal_.hold(file.hash, kept);
     return file;
   }
@@ -80,10 +64,10 @@ class Ledger::ExperimentBoard : public Board {
 };
 
 Ledger::Ledger(std::shared_ptr<const Plan> plan, std::vector<Workload*> workloads, Progress progress,
-               Journal& journal, CoordinatorIo& io)
-    : plan_(std::move(plan)), progress_(std::move(progress)), journal_(journal), io_(io) {
+               Journal& journal, CoordinatorIo& io, DispatchEvents& events)
+    : plan_(std::move(plan)), progress_(std::move(progress)), journal_(journal), io_(io), events_(events) {
   for (std::uint32_t position = 0; position < workloads.size(); ++position) {
-    experiments_.push_back({workloads[position], std::make_unique<ExperimentBoard>(*this, position),
+    experiments_.push_back({workloads[position], std::make_unique<ExperimentSink>(*this, position),
                             workloads[position]->totals(plan_->experiments[position].cells)});
   }
 }
@@ -91,311 +75,299 @@ Ledger::Ledger(std::shared_ptr<const Plan> plan, std::vector<Workload*> workload
 Ledger::~Ledger() = default;
 
 void Ledger::start() {
-  journal_.batch().plan = plan_;
+  journal_.add(Batch::NewPlan{plan_});
   for (std::size_t position = 0; position < experiments_.size(); ++position) start_workload(position);
 }
 
 void Ledger::start_workload(std::size_t experiment) {
-  ExperimentBook& book = experiments_[experiment];
-  ++book.starts;
+  Experiment& entry = experiments_[experiment];
+  ++entry.starts;
   telling_ = true;  // A workload hears of no finished job in the middle of one of its own calls.
-  book.workload->start(plan_->experiments[experiment].cells, *book.board);
+  entry.workload->start(plan_->experiments[experiment].cells, *entry.sink);
   telling_ = false;
   tell_workloads();
 }
 
-Account* Ledger::find(const Digest& job) {
+const ReleasedJob* Ledger::find(const Digest& job) const {
   const auto found = by_id_.find(job);
   return found == by_id_.end() ? nullptr : found->second;
 }
 
-std::vector<Account*> Ledger::take_released() { return std::exchange(released_, {}); }
-
-Account& Ledger::add_account() {
-  Account& account = accounts_.emplace_back();
-  account.index = static_cast<std::uint32_t>(accounts_.size() - 1);
-  return account;
+void Ledger::update(const ReleasedJob& job, const std::function<void(ReleasedJob&)>& change) {
+  const Tally before = tally_of(job);
+  change(jobs_[job.index]);
+  Experiment& entry = experiments_[job.experiment];
+  add(entry.released, tally_of(job), before);
+  if (!job.done.empty()) entry.has_results = true;
 }
 
-void Ledger::update(Account& account, const std::function<void()>& change) {
-  const Tally before = tally_of(account);
-  change();
-  ExperimentBook& book = experiments_[account.experiment];
-  add(book.released, tally_of(account), before);
-  if (!account.done.empty()) book.has_results = true;
-}
-
-void Ledger::release(std::uint32_t experiment, Job job) {
-  Account*& account = by_id_[job.id];
-  if (!account) {
-    account = &add_account();
-    if (auto stored = progress_.extract(job.id))
-      static_cast<JobProgress&>(*account) = std::move(stored.mapped());
-    account->experiment = experiment;
-    account->settled = true;
+void Ledger::release(std::uint32_t experiment, Job released) {
+  ReleasedJob*& job = by_id_[released.id];
+  if (!job) {
+    job = &jobs_.emplace_back();
+    job->index = static_cast<std::uint32_t>(jobs_.size() - 1);
+    job->experiment = experiment;
+    if (auto stored = progress_.extract(released.id))
+      static_cast<JobProgress&>(*job) = std::move(stored.mapped());
   }
-  if (account->settled) {
+  if (job->settled) {
     ++open_jobs_;
     ++experiments_[experiment].open_jobs;
   }
-  update(*account, [&] {
-    account->job = std::move(job);
-    account->settled = false;
-    account->listed = true;
+  update(*job, [&](ReleasedJob& own) {
+    static_cast<Job&>(own) = std::move(released);
+    own.shape = own.recipe->shape;
+    own.is_adaptive = own.shape == Shape::whole && own.chunk_size == 0;
+    own.settled = false;
+    own.listed = true;
   });
-  revoke_off_grid(*account);
-  account->on_hold = !account->job.replicate && !account->failed.empty();
-  settle_if_whole(*account);
-  if (account->settled) return;
-  list(*account);
-  released_.push_back(account);
+  revoke_off_grid(*job);
+  set_hold(*job, !job->replicate && !job->failed.empty());
+  if (job->settled) return;
+  list(*job);
+  events_.emplace_back(JobReleased{job});
 }
 
 // A job's last chunk may be short. With another number of samples, it is another chunk.
-void Ledger::revoke_off_grid(Account& account) {
-  const std::uint64_t size = account.job.chunk_size;
-  const std::uint64_t samples = account.job.samples;
+void Ledger::revoke_off_grid(const ReleasedJob& job) {
+  const std::uint64_t size = job.chunk_size;
   const auto revoke = [&](Range chunk) {
-    journal_.batch().revoked.push_back({account.job.id, chunk});
-    clear_failure(account, chunk);
-    update(account, [&] { account.done.remove(chunk); });
+    clear_failure(job, chunk);
+    update(job, [&](ReleasedJob& own) { revoke_stored(own, {job.id, chunk}); });
   };
-  if (account.job.allowed_end && samples > 0 && account.done.contains({samples - 1, samples + 1})) {
+  if (job.allowed_end && job.samples > 0 && job.done.contains({job.samples - 1, job.samples + 1})) {
     Range last;  // Only an adaptive chunk's records tell where it ends.
-    io_.read(account.job.id, {0, samples}, [&](Range /*range*/, const Output& output) {
+    io_.read(job.id, {0, job.samples}, [&](Range /*range*/, const Output& output) {
       for (const Record& record : output.records) {
         if (record.kind == Record::Kind::standard_output) last = record.range;
       }
     });
-    if (last.end > samples) revoke(last);
+    if (last.end > job.samples) revoke(last);
   }
   if (size == 0) return;
   std::vector<std::uint64_t> ragged;
-  for (const RangeSet* held : {&account.done, &account.failed}) {
-    for (const Range gap : held->gaps({0, samples})) ragged.push_back(gap.first);
-    if (held->contains({samples, samples + 1})) ragged.push_back(samples);
+  for (const RangeSet* held : {&job.done, &job.failed}) {
+    for (const Range gap : held->gaps({0, job.samples})) ragged.push_back(gap.first);
+    if (held->contains({job.samples, job.samples + 1})) ragged.push_back(job.samples);
   }
   for (const std::uint64_t end : ragged) {
     if (end % size != 0) revoke({end - end % size, end - end % size + size});
   }
 }
 
-void Ledger::list(const Account& account) {
-  const Job& job = account.job;
-  journal_.batch().jobs.push_back({job.id, account.experiment, job.cell, job.order, job.role, job.labels,
-                                   job.columns, job.recipe, job.samples, account.settled});
+void Ledger::list(const ReleasedJob& job) {
+  journal_.add(StoredJob{job.id, job.experiment, job.cell, job.order, job.role, job.labels, job.columns,
+                         job.recipe, job.samples, job.settled});
 }
 
-void Ledger::settle_if_whole(Account& account) {
-  const std::uint64_t samples = account.job.samples;
-  if (account.settled || (account.on_hold && !account.failed.empty()) ||
-      open_checks_.contains(account.job.id))
-    return;
-  if (count_below(account.done, samples) + count_below(account.failed, samples) < samples) return;
-  if (account.errand) {
-    account.settled = true;
-    return ended_errands_.push_back(&account);
-  }
-  update(account, [&] { account.settled = true; });
-  list(account);
-  const auto tell = [this, &account, starts = experiments_[account.experiment].starts] {
-    if (starts != experiments_[account.experiment].starts) return;
-    to_tell_.push_back(&account);
+void Ledger::settle_if_whole(const ReleasedJob& job) {
+  if (job.settled || (job.on_hold && !job.failed.empty()) || open_checks_.contains(job.id)) return;
+  if (count_below(job.done, job.samples) + count_below(job.failed, job.samples) < job.samples) return;
+  update(job, [](ReleasedJob& own) { own.settled = true; });
+  list(job);
+  const auto tell = [this, &job, starts = experiments_[job.experiment].starts] {
+    if (starts != experiments_[job.experiment].starts) return;
+    to_tell_.push_back(&job);
     tell_workloads();
   };
-  journal_.is_durable(account.changed_in) ? tell() : journal_.when_durable(tell);
+  journal_.is_durable(job.changed_in) ? tell() : journal_.when_durable(tell);
 }
 
 void Ledger::tell_workloads() {
   if (std::exchange(telling_, true)) return;
   for (; !to_tell_.empty(); to_tell_.pop_front()) {
-    const Account& account = *to_tell_.front();
-    ExperimentBook& book = experiments_[account.experiment];
-    const Job job = account.job;  // The workload may release it again.
-    book.workload->on_finished(job, count_below(account.failed, job.samples), *book.board);
+    const ReleasedJob& finished = *to_tell_.front();
+    Experiment& entry = experiments_[finished.experiment];
+    const Job job = static_cast<const Job&>(finished);  // The workload may release it again.
+    entry.workload->on_finished(job, count_below(finished.failed, job.samples), *entry.sink);
     --open_jobs_;
-    --book.open_jobs;
+    --entry.open_jobs;
   }
   telling_ = false;
 }
 
-std::optional<std::string> Ledger::find_fault(const Account& account, const Result& result) {
-  const Range range = result.range;
-  if (range.first > range.end || range.end > max_samples) return "its range is impossible";
-  static const Output nothing;
-  const Output& output = result.output ? *result.output : nothing;
-  const std::size_t columns = account.job.columns ? account.job.columns->size() : 0;
-  if (output.packed.size() != range.count() * columns * sizeof(double))
-    return "its rows do not match its range";
-  if (!range.empty() && !result.output) return "it has no output";
-  if (!range.empty() && account.shape() == Shape::sequential && !result.state) return "it has no state";
-  for (const Record& record : output.records) {
-    if (!is_inside(record.range, range)) return "a record lies outside its range";
-  }
-  for (const OutputFile& written : output.files) {
-    if (!is_inside(written.range, range)) return "a file lies outside its range";
-    if (!is_contained_name(written.file.path())) return "a file's name leads outside its folder";
-  }
-  if (result.failed && !std::ranges::all_of(result.failed->files, is_contained_name, &FileRef::path))
-    return "a file's name leads outside its folder";
-  return std::nullopt;
-}
-
-std::vector<Range> Ledger::wanted(const Account& account, const Result& result) {
-  const Range range = result.range;
-  if (account.settled || account.given_up || range.empty() || range.first >= account.job.samples) return {};
-  std::vector<Range> parts = account.done.gaps({range.first, std::min(range.end, account.job.samples)});
-  bool fits = true;
-  if (account.shape() == Shape::whole) {
-    fits = parts == std::vector{range} && account.fits_grid(range);
-  } else if (account.shape() == Shape::sequential) {
-    const bool follows = result.from == (account.state ? account.state->hash : Digest{});
-    fits = parts == std::vector{Range{account.done.count(), range.end}} &&
-           (follows || range.first < account.done.count());
-  }
-  return fits ? parts : std::vector<Range>{};
-}
-
-void Ledger::accept(Account& account, const Result& result, const std::vector<Range>& parts,
-                    const std::string& node, const std::vector<Batch::Upload>& uploads) {
-  if (account.errand) {
-    for (const Range part : parts) {
-      account.errand->deliveries.push_back({node, result.output->slice(result.range, part), result.state});
-      account.done.add(part);
-      account.failed.remove(part);
-    }
-    for (const Batch::Upload upload : uploads) io_.discard_upload(upload);
-    return settle_if_whole(account);
-  }
-  for (const Range part : parts) store_part(account, result, part, node, uploads);
-  for (std::size_t file = 0; file < uploads.size(); ++file) {
-    const Range owner = result.output->files[file].range;
-    const auto holds_owner = [&](Range part) { return owner.first >= part.first && owner.first < part.end; };
-    if (std::ranges::none_of(parts, holds_owner)) io_.discard_upload(uploads[file]);
-  }
+void Ledger::accept(const ReleasedJob& job, const Result& result, const std::vector<Range>& parts,
+                    const std::string& node, std::vector<Batch::Upload>& uploads) {
   if (parts.empty()) return;
-
-  if (account.shape() == Shape::sequential) {
-    account.state = FileRef{"state", Digest::of(*result.state), result.state->size()};
-    journal_.batch().states.push_back({account.job.id, result.range.end, result.state});
-    journal_.hold(account.state->hash, result.state);
-  }
-  std::erase_if(account.checkpoints, [&](const auto& checkpoint) {
-    const bool obsolete = account.done.contains({checkpoint.first, checkpoint.first + 1});
-    if (obsolete) journal_.batch().checkpoints.push_back({account.job.id, checkpoint.first});
-    return obsolete;
-  });
-  settle_if_whole(account);
-}
-
-void Ledger::store_part(Account& account, const Result& result, Range part, const std::string& node,
-                        const std::vector<Batch::Upload>& uploads) {
-  Batch::Result stored{account.job.id, part, node, result.output};
-  if (part != result.range)
-    stored.output = std::make_shared<const Output>(result.output->slice(result.range, part));
+  std::vector<std::vector<Batch::Upload>> by_part(parts.size() + 1);  // The last is for those of no part.
   for (std::size_t file = 0; file < uploads.size(); ++file) {
     const std::uint64_t owner = result.output->files[file].range.first;
-    if (owner >= part.first && owner < part.end) stored.uploads.push_back(uploads[file]);
+    const auto holds_owner = [&](Range part) { return owner >= part.first && owner < part.end; };
+    by_part[std::ranges::find_if(parts, holds_owner) - parts.begin()].push_back(uploads[file]);
   }
-  if (!stored.uploads.empty()) {
-    const PlannedExperiment& experiment = plan_->experiments[account.experiment];
-    stored.cell_folder = cell_folder_name(experiment.name, experiment.cells[account.job.cell]);
-    stored.range_folder = account.job.output_folder;
+  uploads = std::move(by_part.back());
+  for (std::size_t part = 0; part < parts.size(); ++part)
+    store_part(job, result, parts[part], node, std::move(by_part[part]));
+
+  ReleasedJob& own = jobs_[job.index];
+  if (job.shape == Shape::sequential) {
+    own.state = FileRef{"state", Digest::of(*result.state), result.state->size()};
+    journal_.add(Batch::State{job.id, result.range.end, result.state});
+    journal_.hold(job.state->hash, result.state);
   }
-  journal_.batch().results.push_back(std::move(stored));
-  if (!account.job.replicate || account.failed.count_in(part) > 0) clear_failure(account, part);
-  update(account, [&] { account.done.add(part); });
-  account.changed_in = journal_.batch_number();
+  std::erase_if(own.checkpoints, [&](const auto& checkpoint) {
+    const bool obsolete = job.done.contains({checkpoint.first, checkpoint.first + 1});
+    if (obsolete) journal_.add(Batch::Checkpoint{job.id, checkpoint.first});
+    return obsolete;
+  });
+  settle_if_whole(job);
 }
 
-void Ledger::save_checkpoint(Account& account, const Result::Checkpoint& checkpoint, Batch::Upload upload) {
-  if (account.errand || account.done.contains({checkpoint.first, checkpoint.first + 1}))
-    return io_.discard_upload(upload);
-  // Until the file is durable, the one before it is all that a node could fetch.
-  journal_.batch().checkpoints.push_back({account.job.id, checkpoint.first, checkpoint.file, upload});
-  account.checkpointed_in = journal_.batch_number();
-  account.checkpoints.try_emplace(checkpoint.first, checkpoint.file);
-  journal_.when_durable([&account, checkpoint] {
-    if (const auto saved = account.checkpoints.find(checkpoint.first); saved != account.checkpoints.end()) {
-      saved->second = checkpoint.file;
-    }
+void Ledger::store_part(const ReleasedJob& job, const Result& result, Range part, const std::string& node,
+                        std::vector<Batch::Upload> uploads) {
+  if (!job.replicate || job.failed.count_in(part) > 0) clear_failure(job, part);
+  Batch::Result stored{job.id, part, node, result.output};
+  if (part != result.range)
+    stored.output = std::make_shared<const Output>(result.output->slice(result.range, part));
+  if (!uploads.empty()) {
+    stored.cell_folder = cell_folder(job);
+    stored.range_folder = job.output_folder;
+    stored.uploads = std::move(uploads);
+  }
+  journal_.add(std::move(stored));
+  update(job, [&](ReleasedJob& own) {
+    own.done.add(part);
+    own.changed_in = journal_.batch_number();
   });
 }
 
-void Ledger::fail(Account& account, Range range, const std::string& node, const std::string& cause) {
-  for (const Range part : account.missing(range)) {
-    if (account.errand) {
-      account.failed.add(part);
+bool Ledger::save_checkpoint(const ReleasedJob& job, const Result::Checkpoint& checkpoint,
+                             Batch::Upload upload) {
+  if (job.done.contains({checkpoint.first, checkpoint.first + 1})) return false;
+  ReleasedJob& own = jobs_[job.index];
+  journal_.add(Batch::Checkpoint{job.id, checkpoint.first, checkpoint.file, upload});
+  own.checkpointed_in = journal_.batch_number();
+  // Until the file is durable, the one before it is all that a node could fetch.
+  own.checkpoints.try_emplace(checkpoint.first, checkpoint.file);
+  journal_.when_durable([&own, checkpoint] {
+    if (const auto saved = own.checkpoints.find(checkpoint.first); saved != own.checkpoints.end())
+      saved->second = checkpoint.file;
+  });
+  return true;
+}
+
+void Ledger::fail(const ReleasedJob& job, Range range, const std::string& node, const std::string& cause,
+                  Batch::FailedFiles* left) {
+  for (const Range part : job.missing(range)) {
+    Failure failure{job.id, part, node, cause};
+    if (left && !left->uploads.empty()) {
+      failure.folder = left->folder = failed_folder_name(cell_folder(job), job.output_folder, part);
+      journal_.add(std::exchange(*left, {}));
+    }
+    journal_.add(std::move(failure));
+    update(job, [&](ReleasedJob& own) {
+      own.failed.add(part);
+      own.changed_in = journal_.batch_number();
+    });
+  }
+  settle_if_whole(job);
+}
+
+void Ledger::clear_failure(const ReleasedJob& job, Range range) {
+  journal_.add(Batch::FailuresCleared{{job.id, range}});
+  update(job, [&](ReleasedJob& own) { own.failed.remove(range); });
+}
+
+void Ledger::give_up_from(const ReleasedJob& job, std::uint64_t first) {
+  const Range rest{first, max_samples};
+  update(job, [&](ReleasedJob& own) {
+    revoke_stored(own, {job.id, rest});
+    own.given_up = true;
+    own.changed_in = journal_.batch_number();
+  });
+  clear_failure(job, rest);
+}
+
+void Ledger::cut(const ReleasedJob& job, std::uint64_t first) {
+  const std::vector<Range> gaps = job.missing({first, job.samples});
+  if (!gaps.empty()) update(job, [&](ReleasedJob& own) { own.samples = gaps.front().first; });
+  set_hold(job, false);
+}
+
+void Ledger::set_hold(const ReleasedJob& job, bool on_hold) {
+  jobs_[job.index].on_hold = on_hold;
+  settle_if_whole(job);
+}
+
+void Ledger::close_check(const Digest& job) {
+  if (--open_checks_.at(job) > 0) return;
+  open_checks_.erase(job);
+  if (const ReleasedJob* checked = find(job)) settle_if_whole(*checked);
+}
+
+void Ledger::revoke_stored(JobProgress& progress, Batch::JobRange revoked) {
+  if (std::exchange(progress.state, std::nullopt)) revoked.range = {0, max_samples};
+  progress.done.remove(revoked.range);
+  std::erase_if(progress.checkpoints, [&](const auto& checkpoint) {
+    return checkpoint.first >= revoked.range.first && checkpoint.first < revoked.range.end;
+  });
+  journal_.add(Batch::Revoked{revoked});
+}
+
+std::vector<const ReleasedJob*> Ledger::revoke(const std::vector<Batch::JobRange>& results) {
+  std::set<std::uint32_t> affected;
+  for (const Batch::JobRange& revoked : results) {
+    if (const ReleasedJob* job = find(revoked.job)) {
+      update(*job, [&](ReleasedJob& own) {
+        revoke_stored(own, revoked);
+        own.changed_in = journal_.batch_number();
+      });
+      affected.insert(job->experiment);
+    } else {
+      revoke_stored(progress_[revoked.job], revoked);
+    }
+  }
+  if (affected.empty()) return {};
+
+  journal_.add(Batch::NewPlan{plan_});
+  std::vector<const ReleasedJob*> withdrawn;
+  for (const ReleasedJob& job : jobs_) {
+    if (!job.listed) continue;
+    if (!affected.contains(job.experiment)) {
+      list(job);
       continue;
     }
-    journal_.batch().failures.push_back({account.job.id, part, node, cause});
-    update(account, [&] { account.failed.add(part); });
-    account.changed_in = journal_.batch_number();
+    update(job, [](ReleasedJob& own) {
+      own.samples = 0;
+      own.settled = true;
+      own.listed = false;
+    });
+    withdrawn.push_back(&job);
   }
-  settle_if_whole(account);
-}
-
-void Ledger::keep_failed_files(const Digest& job, const Result::Failed& failed,
-                               std::vector<Batch::Upload> uploads) {
-  Batch& batch = journal_.batch();
-  const auto recorded =
-      std::find_if(batch.failures.rbegin(), batch.failures.rend(), [&](const Failure& failure) {
-        return failure.job == job && failure.range.first == failed.range.first &&
-               failure.cause == failed.cause;
-      });
-  if (recorded == batch.failures.rend() || !recorded->folder.empty()) {
-    for (const Batch::Upload upload : uploads) io_.discard_upload(upload);
-    return;
+  for (const std::uint32_t experiment : affected) {
+    open_jobs_ -= std::exchange(experiments_[experiment].open_jobs, 0);
+    start_workload(experiment);
   }
-  const Account& account = *find(job);
-  const PlannedExperiment& experiment = plan_->experiments[account.experiment];
-  recorded->folder = failed_folder_name(cell_folder_name(experiment.name, experiment.cells[account.job.cell]),
-                                        account.job.output_folder, recorded->range);
-  batch.failed_files.push_back({recorded->folder, failed.files, std::move(uploads)});
-}
-
-void Ledger::clear_failure(Account& account, Range range) {
-  Batch& batch = journal_.batch();
-  // The store clears before it adds, so failures in this same batch are cut here.
-  std::vector<Failure> cut;
-  std::erase_if(batch.failures, [&](const Failure& failure) {
-    const Range held = failure.range;
-    if (failure.job != account.job.id || held.end <= range.first || held.first >= range.end) return false;
-    for (const Range rest : {Range{held.first, range.first}, Range{range.end, held.end}}) {
-      if (!rest.empty()) cut.push_back({failure.job, rest, failure.node, failure.cause});
-    }
-    return true;
-  });
-  batch.failures.insert(batch.failures.end(), cut.begin(), cut.end());
-  batch.cleared_failures.push_back({account.job.id, range});
-  update(account, [&] { account.failed.remove(range); });
-}
-
-void Ledger::cut(Account& account, std::uint64_t first) {
-  const std::vector<Range> gaps = account.missing({first, account.job.samples});
-  if (!gaps.empty()) update(account, [&] { account.job.samples = gaps.front().first; });
-  set_hold(account, false);
-}
-
-void Ledger::set_hold(Account& account, bool on_hold) {
-  account.on_hold = on_hold;
-  settle_if_whole(account);
+  return withdrawn;
 }
 
 Ledger::Tally Ledger::tally() const {
   Tally sum;
-  for (const ExperimentBook& book : experiments_) {
-    Tally tally = book.released;
-    if (book.open_jobs > 0) {
-      tally.samples_total = std::max(tally.samples_total, book.planned.samples);
-      tally.steps_total = std::max(tally.steps_total, book.planned.steps);
+  for (const Experiment& entry : experiments_) {
+    Tally tally = entry.released;
+    if (entry.open_jobs > 0) {
+      tally.samples_total = std::max(tally.samples_total, entry.planned.samples);
+      tally.steps_total = std::max(tally.steps_total, entry.planned.steps);
     }
-    const std::uint64_t without_row = book.workload->samples_without_row();
+    const std::uint64_t without_row = entry.workload->samples_without_row();
     tally.samples_done -= without_row;
     tally.samples_failed += without_row;
     add(sum, tally);
   }
   return sum;
+}
+
+std::string Ledger::cell_folder(const JobState& job) const {
+  const PlannedExperiment& experiment = plan_->experiments[job.experiment];
+  return cell_folder_name(experiment.name, experiment.cells[job.cell]);
+}
+
+std::string Ledger::describe_cell(const JobState& job) const {
+  const PlannedExperiment& experiment = plan_->experiments[job.experiment];
+  std::string text = fmt::format("experiment '{}'", experiment.name);
+  for (const Label& label : experiment.cells[job.cell].labels)
+    text += fmt::format(", {} = {}", label.key, label.value);
+  return text;
 }
 
 }  // namespace troupe

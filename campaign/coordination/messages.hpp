@@ -13,10 +13,12 @@
 
 namespace troupe {
 
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 inline constexpr std::size_t max_message_bytes = 64 << 20;
 inline constexpr std::size_t piece_bytes = 256 << 10;
+/// How far a node may be ahead of the coordinator's disk with the files that it sends.
+inline constexpr std::size_t upload_window_bytes = 16 << 20;
 inline constexpr std::uint32_t max_slots = 4096;
 
 inline constexpr Duration heartbeat_interval = std::chrono::milliseconds{500};
@@ -28,7 +30,8 @@ inline constexpr Duration first_report_interval = std::chrono::milliseconds{100}
 inline constexpr Duration slow_sample = std::chrono::milliseconds{20};
 /// How often the coordinator's `on_tick` is called.
 inline constexpr Duration tick_interval = std::chrono::milliseconds{25};
-/// A node's has only heartbeats and its wall time to catch, and takes processor time from its slots.
+/// How often a node's `on_tick` is called. It is rarer, since it takes processor time from the slots, and
+/// only sends heartbeats and watches the wall time.
 inline constexpr Duration site_tick_interval = heartbeat_interval / 4;
 
 /// Random for each `troupe join` process, and kept when it rejoins.
@@ -83,8 +86,9 @@ struct Result {
     Range range;
     std::string cause;
     std::vector<FileRef> files;  ///< The logs and outputs that the process left.
+    FailedAt at = FailedAt::run;
 
-    auto fields() { return std::tie(range, cause, files); }
+    auto fields() { return std::tie(range, cause, files, at); }
   };
   struct Checkpoint {
     std::uint64_t first = 0;
@@ -175,8 +179,10 @@ struct Cancel {
 /// These results are durable or not needed, so the node may forget them.
 struct Stored {
   std::vector<std::uint64_t> numbers;
+  std::uint64_t file_bytes = 0;  ///< How much more of the session's pieces has been written.
 
-  auto fields() { return std::tie(numbers); }
+  bool empty() const { return numbers.empty() && file_bytes == 0; }
+  auto fields() { return std::tie(numbers, file_bytes); }
 };
 
 /// Asks the node to leave: at once, or after the samples that are running.

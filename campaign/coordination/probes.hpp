@@ -30,7 +30,9 @@ enum class Probe : std::uint8_t {
   check,
   check_restored,
   dispute,
-  conviction,
+  outvoted,
+  suspect_isolated,
+  suspect_failed,
 };
 
 inline constexpr auto probe_names = std::to_array<std::string_view>({
@@ -45,9 +47,10 @@ inline constexpr auto probe_names = std::to_array<std::string_view>({
     "laggard dropped", "spare copy recalled",
     "round spread",    "check",
     "check restored",  "dispute",
-    "conviction",
+    "outvoted",        "suspect isolated",
+    "suspect failed",
 });
-static_assert(probe_names.size() == static_cast<std::size_t>(Probe::conviction) + 1);
+static_assert(probe_names.size() == static_cast<std::size_t>(Probe::suspect_failed) + 1);
 
 inline thread_local std::array<std::uint64_t, probe_names.size()> probe_counts{};
 

@@ -74,16 +74,16 @@ bool is_same_campaign(const Plan& stored, const Plan& wanted) {
 }
 
 /// Whole stored results, since a chunk runs again only as a whole.
-std::vector<Batch::JobRange> find_results_without_row(StoreReader& reader) {
+Batch revoke_results_without_row(StoreReader& reader) {
   const Plan stored = reader.plan();
   FailedSamples failed{reader, stored};
-  std::vector<Batch::JobRange> found;
+  Batch found;
   for (const StoredJob& job : reader.jobs()) {
     RangeSet without_row;
     for (const Range range : failed.without_row(job)) without_row.add(range);
     if (without_row.empty()) continue;
     reader.read(job.id, {0, job.samples}, [&](Range result, const Output& /*output*/) {
-      if (without_row.count_in(result) > 0) found.push_back({job.id, result});
+      if (without_row.count_in(result) > 0) found.changes.emplace_back(Batch::Revoked{{job.id, result}});
     });
   }
   return found;
@@ -169,11 +169,11 @@ OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const Ca
       lock(folder),
       plan(campaign.plan) {
   for (const auto& workload : campaign.workloads) workloads.push_back(workload.get());
-  std::vector<Batch::JobRange> without_row;
+  Batch without_row;
   if (StoreReader::holds_campaign(folder)) {
     StoreReader reader{folder};
     compare_with_stored(reader);
-    if (redo.failed_samples) without_row = find_results_without_row(reader);
+    if (redo.failed_samples) without_row = revoke_results_without_row(reader);
     const Status status = stored_status(reader);
     elapsed = status.elapsed;
     for (const auto& [name, used] : status.deadline_clocks) deadline_used[name] = used;
@@ -186,7 +186,7 @@ OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const Ca
   forget_redone();
   if (redo.failed_samples) store->forget_failures();
   forget_lost_outputs(redo.failed_samples);
-  if (!without_row.empty()) store->commit({.revoked = std::move(without_row)});
+  if (!without_row.changes.empty()) store->commit(without_row);
   progress = store->recover(damage);
   for (const Frozen& frozen : frozen_) {
     if (!frozen.workload->is_whole(progress)) throw InputError{frozen.refusal};

@@ -103,7 +103,7 @@ class ChunkAttempt : public Attempt {
       report(true, std::nullopt);
       return false;
     } catch (const SampleFailure& failure) {
-      failed = {failure.range, failure.cause, failure.files};
+      failed = {failure.range, failure.cause, failure.files, failure.at};
     } catch (const std::bad_alloc&) {
       failed = {{finished_.end, finished_.end + 1}, "out of memory"};
     } catch (const std::exception& error) {

@@ -28,6 +28,7 @@ Outbox::Results::iterator Outbox::forget(Results::iterator result) {
 }
 
 void Outbox::on_stored(const Stored& stored) {
+  unwritten_bytes_ -= std::min(stored.file_bytes, unwritten_bytes_);
   for (const std::uint64_t number : stored.numbers) {
     // One that is being sent again stays until it is whole, and is acknowledged again.
     if (const auto result = results_.find(number); result != results_.end() && number <= sent_number_)
@@ -36,7 +37,7 @@ void Outbox::on_stored(const Stored& stored) {
 }
 
 void Outbox::rewind() {
-  sent_number_ = file_ = offset_ = 0;
+  sent_number_ = file_ = offset_ = unwritten_bytes_ = 0;
   has_lost_result_ = false;
 }
 
@@ -47,7 +48,7 @@ void Outbox::pump(Channel& channel) {
     sent_number_ = next->first - 1;
     const std::vector<FileRef> files = std::get<Result>(*next->second).files();
     while (file_ < files.size()) {
-      if (channel.bytes_in_flight() >= window_bytes) return;
+      if (channel.bytes_in_flight() >= window_bytes || unwritten_bytes_ >= upload_window_bytes) return;
       const FileRef& file = files[file_];
       const std::uint64_t size = std::min<std::uint64_t>(piece_bytes, file.size_bytes - offset_);
       try {
@@ -58,6 +59,7 @@ void Outbox::pump(Channel& channel) {
         return;
       }
       offset_ += size;
+      unwritten_bytes_ += size;
       if (offset_ == file.size_bytes) {
         ++file_;
         offset_ = 0;

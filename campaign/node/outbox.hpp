@@ -37,6 +37,7 @@ class Outbox {
   std::size_t size_bytes_ = 0;
   std::uint64_t last_number_ = 0;
   std::uint64_t sent_number_ = 0;
+  std::uint64_t unwritten_bytes_ = 0;  ///< Of the pieces that this session has sent.
   // How far the next result's files have been sent.
   std::size_t file_ = 0;
   std::uint64_t offset_ = 0;

@@ -108,7 +108,7 @@ class Storm {
 
   void partition_a_node() {
     VirtualNode& node = any_node();
-    node.partitioned = true;
+    node.partitioned = node.has_vanished = true;
     later([&node, redials = dice_.chance(0.5)] {
       node.partitioned = false;
       if (redials) node.reconnect({});
@@ -116,6 +116,7 @@ class Storm {
   }
   void drop_a_connection() {
     VirtualNode& node = any_node();
+    node.has_vanished = true;
     if (dice_.chance(0.7)) fleet_.hang_up(node);
     node.reconnect(dice_.up_to(300ms));
   }
@@ -123,10 +124,12 @@ class Storm {
     VirtualNode& node = any_node();
     if (node.alive() && !node.spec().lies && dice_.chance(0.6))
       later([this, spec = node.spec()] { fleet_.add_node(spec); });
+    node.has_vanished = true;
     node.crash(dice_.chance(0.5));
   }
   void freeze_a_node() {
     VirtualNode& node = any_node();
+    node.has_vanished = true;
     node.set_frozen(true);
     later([&node] { node.set_frozen(false); });
   }
@@ -146,6 +149,12 @@ class Storm {
   void add_a_bad_node() {
     NodeSpec spec = random_node(dice_, fleet_.nodes().size());
     spec.fails = true;
+    fleet_.add_node(spec);
+  }
+
+  void add_a_bare_node() {
+    NodeSpec spec = random_node(dice_, fleet_.nodes().size());
+    spec.lacks_programs = true;
     fleet_.add_node(spec);
   }
 
@@ -182,20 +191,32 @@ class Storm {
   Dice dice_;
 };
 
-constexpr std::array faults{
-    &Storm::lose_messages,        &Storm::repeat_messages,       &Storm::reorder_messages,
-    &Storm::delay_messages,       &Storm::slow_the_disk,         &Storm::fill_the_disk,
-    &Storm::partition_a_node,     &Storm::drop_a_connection,     &Storm::crash_a_node,
-    &Storm::freeze_a_node,        &Storm::slow_a_node,           &Storm::send_a_node_away,
-    &Storm::add_a_pilot,          &Storm::add_a_bad_node,        &Storm::crash_the_coordinator,
-    &Storm::stop_the_coordinator, &Storm::freeze_the_coordinator};
+constexpr std::array faults{&Storm::lose_messages,
+                            &Storm::repeat_messages,
+                            &Storm::reorder_messages,
+                            &Storm::delay_messages,
+                            &Storm::slow_the_disk,
+                            &Storm::fill_the_disk,
+                            &Storm::partition_a_node,
+                            &Storm::drop_a_connection,
+                            &Storm::crash_a_node,
+                            &Storm::freeze_a_node,
+                            &Storm::slow_a_node,
+                            &Storm::send_a_node_away,
+                            &Storm::add_a_pilot,
+                            &Storm::add_a_bad_node,
+                            &Storm::crash_the_coordinator,
+                            &Storm::stop_the_coordinator,
+                            &Storm::freeze_the_coordinator,
+                            &Storm::add_a_bare_node};
 
 void insist_that_only_bad_nodes_are_set_aside(VirtualFleet& fleet, const Status& status) {
   for (const NodeStatus& shown : status.nodes) {
     if (shown.state != "set aside") continue;
     const std::string name = shown.name.substr(0, shown.name.find('-'));
     const auto is_it = [&](const VirtualNode& node) {
-      return node.spec().name == name && (node.spec().fails || node.spec().lies);
+      return node.spec().name == name &&
+             (node.spec().fails || node.spec().lies || node.spec().lacks_programs);
     };
     insist(std::ranges::any_of(fleet.nodes(), is_it), "a healthy node is set aside");
   }
@@ -211,6 +232,13 @@ void check_failure(VirtualFleet& fleet, const ScriptedJob& job, const Failure& f
                                 failure.range.first >= spoilt.first && failure.range.end <= spoilt.end;
   const bool has_bad_node =
       std::ranges::any_of(fleet.nodes(), [](const VirtualNode& node) { return node.spec().fails; });
+  if (failure.cause.starts_with("its node was lost each time") && job.fatal_sample >= failure.range.first &&
+      job.fatal_sample < failure.range.end)
+    return;
+  // Three nodes in a row may crash under one sample, or be cut off for longer than the timeout.
+  if (failure.cause.starts_with("its node was lost each time") &&
+      std::ranges::count_if(fleet.nodes(), &VirtualNode::has_vanished) >= 3)
+    return;
   const bool is_explained = failure.cause.starts_with("bad sample")            ? holds_bad_sample
                             : failure.cause.starts_with("its fate is unknown") ? !job.replicate
                             : failure.cause.starts_with("given up")
@@ -223,8 +251,9 @@ void check_failure(VirtualFleet& fleet, const ScriptedJob& job, const Failure& f
 
 void check_results(VirtualFleet& fleet) {
   const Script& script = fleet.script();
-  const auto& pages = fleet.store().pages();
-  const Progress progress = fleet.store().recover();
+  StoreReader& store = fleet.store().reader();
+  const std::vector<StoredJob> stored = store.jobs();
+  Progress progress = fleet.store().recover();
   std::vector<std::optional<std::uint64_t>> salts;  // For each job's followers, if they are released.
   std::int64_t listed = 0;
   for (const ScriptedJob& job : script) {
@@ -233,20 +262,19 @@ void check_results(VirtualFleet& fleet) {
     salts.emplace_back();
     if (!salt) continue;
     ++listed;
-    const auto page = pages.find(cue.job_id());
-    insist(page != pages.end() && page->second.listed && page->second.listed->finished,
-           "a job is not finished");
-    const Range all{0, page->second.listed->samples};
+    const auto found = std::ranges::find(stored, cue.job_id(), &StoredJob::id);
+    insist(found != stored.end() && found->finished, "a job is not finished");
+    const Range all{0, found->samples};
     insist(all.end == job.samples || job.deadline > 0s, "a job has lost samples");
-    const JobProgress& held = progress.at(cue.job_id());
+    const JobProgress& held = progress[cue.job_id()];
     insist(held.done.count_in(all) + held.failed.count_in(all) == all.end, "a sample is lost");
     const bool must_be_given_up = job.bad_samples.count() > 1 && job.bad_samples.first == 0 &&
                                   (job.shape != Shape::whole || job.chunk_size > 0);
     insist(!must_be_given_up || held.done.count_in(all) == 0 || job.deadline > 0s,
            "a cell whose first chunks fail has rows");
-    for (const auto& [first, failure] : page->second.failures) check_failure(fleet, job, failure);
+    for (const Failure& failure : store.failures(cue.job_id())) check_failure(fleet, job, failure);
     std::string rows;
-    fleet.store().read(cue.job_id(), all, [&](Range range, const Output& output) {
+    store.read(cue.job_id(), all, [&](Range range, const Output& output) {
       const std::size_t before = rows.size();
       for (std::uint64_t sample = range.first; job.has_rows && sample < range.end; ++sample)
         rows += cue.row(sample);
@@ -255,9 +283,7 @@ void check_results(VirtualFleet& fleet) {
     });
     if (held.failed.empty()) salts.back() = Digest::of(rows).low;
   }
-  insist(
-      listed == std::ranges::count_if(pages, [](const auto& page) { return page.second.listed.has_value(); }),
-      "a job is listed that a calm run would not have");
+  insist(listed == std::ssize(stored), "a job is listed that a calm run would not have");
 }
 
 Duration play_fault_schedule(std::uint64_t seed) {
@@ -303,7 +329,7 @@ Duration play_fault_schedule(std::uint64_t seed) {
     fleet.timeline().at(fleet.now() + dice.up_to(2s), [&] { fleet.start_coordinator(); });
   }
   // A liar that no check has caught leaves its rows.
-  const Value note = fleet.store().note("quorum");
+  const Value note = fleet.store().reader().note("quorum");
   if (!has_liar || (!note.is_null() && !note.at("convicted").list().empty())) check_results(fleet);
   return fleet.now();
 }

@@ -39,7 +39,8 @@ struct ScriptedJob {
   bool writes_files = false;
   double checkpoint_s = 0;  ///< How often a whole chunk saves one, if it does.
   Range bad_samples;
-  std::uint64_t first_samples = 0;  ///< If not 0, it is released with so many, and again with all.
+  std::optional<std::uint64_t> fatal_sample;  ///< It takes down the node that runs it.
+  std::uint64_t first_samples = 0;            ///< If not 0, it is released with so many, and again with all.
 };
 
 using Script = std::vector<ScriptedJob>;

@@ -60,8 +60,11 @@ class VirtualFleet::Host final : public VirtualProcess, private CoordinatorIo {
 
   void write() {
     const auto batch = std::exchange(committing_, nullptr);
-    fleet_.store_.commit(*batch, uploads_);
-    if (fleet_.on_attempt) std::ranges::for_each(batch->history, fleet_.on_attempt);
+    fleet_.store_.commit(*batch);
+    for (const Batch::Change& change : batch->changes) {
+      if (const auto* attempt = std::get_if<AttemptRecord>(&change); attempt && fleet_.on_attempt)
+        fleet_.on_attempt(*attempt);
+    }
   }
 
   void commit(std::shared_ptr<const Batch> batch) override {
@@ -84,28 +87,35 @@ class VirtualFleet::Host final : public VirtualProcess, private CoordinatorIo {
 
   void send(const Envelope& envelope) override { fleet_.send_to_node(envelope); }
   void read(const Digest& job, Range range, const std::function<void(Range, const Output&)>& visit) override {
-    fleet_.store_.read(job, range, visit);
+    fleet_.store_.reader().read(job, range, visit);
   }
-  std::optional<std::string> read_piece(const Digest& hash, std::uint64_t offset, std::size_t size) override {
-    return fleet_.store_.read_piece(hash, offset, size);
+  void read_piece(PieceRead request) override {
+    tell({}, [this, request](Coordinator& coordinator, Duration /*now*/) {
+      PieceRead read = request;
+      read.bytes =
+          fleet_.store_.read_piece(read.fetch.hash, read.fetch.offset, read.fetch.size_bytes).value_or("");
+      coordinator.on_piece_read(std::move(read));
+    });
+  }
+  std::string read_file(const FileRef& file) override {
+    return fleet_.store_.read_piece(file.hash, 0, file.size_bytes).value();
   }
   std::vector<Batch::JobRange> results_from(const std::string& node) override {
-    return fleet_.store_.results_from(node);
-  }
-  void append_upload(Batch::Upload upload, std::string_view bytes) override { uploads_[upload] += bytes; }
-  void discard_upload(Batch::Upload upload) override {
-    insist(uploads_.erase(upload) == 1, "an upload is discarded twice");
+    return fleet_.store_.reader().results_from(node);
   }
 
   VirtualFleet& fleet_;
   ScriptedCampaign campaign_;
   std::shared_ptr<const Batch> committing_;
-  VirtualStore::Uploads uploads_;
   Coordinator coordinator_;
 };
 
 VirtualFleet::VirtualFleet(const Script& script, const DispatchSettings& dispatch, std::uint64_t seed)
-    : script_(script), dispatch_(dispatch), network_dice_(seed, 0), restart_dice_(seed, 1) {}
+    : script_(script),
+      dispatch_(dispatch),
+      network_dice_(seed, 0),
+      restart_dice_(seed, 1),
+      store_(std::ranges::any_of(script, &ScriptedJob::has_rows)) {}
 
 VirtualFleet::~VirtualFleet() = default;
 
@@ -122,8 +132,9 @@ void VirtualFleet::start_coordinator() {
   CoordinatorOptions options{.dispatch = dispatch_,
                              .run = static_cast<std::uint32_t>(coordinators_.size() + 1),
                              .open_to_nodes = true,
+                             .awaits_nodes = true,
                              .elapsed_before = status_.elapsed,
-                             .quorum_note = store_.note("quorum")};
+                             .quorum_note = store_.is_empty() ? Value{} : store_.reader().note("quorum")};
   for (const auto& [experiment, used] : status_.deadline_clocks) options.deadline_used[experiment] = used;
   // Behind a tunnel a node sees no new connection, and learns of the restart from an answer.
   for (VirtualNode& node : nodes_) {

@@ -46,7 +46,7 @@ class VirtualFleet {
   bool run(Duration limit);
   /// The last that a coordinator published.
   const Status& status() const { return status_; }
-  const VirtualStore& store() const { return store_; }
+  VirtualStore& store() { return store_; }
   VirtualTimeline& timeline() { return timeline_; }
   Duration now() const { return timeline_.now(); }
   const Script& script() const { return script_; }

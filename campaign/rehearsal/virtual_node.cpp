@@ -17,6 +17,7 @@ VirtualNode::VirtualNode(VirtualFleet& fleet, NodeId id, NodeSpec spec)
       spec_(std::move(spec)),
       host_{.fails = spec_.fails,
             .lies = spec_.lies,
+            .lacks_programs = spec_.lacks_programs,
             .keep =
                 [this](std::string name, std::string bytes) {
                   FileRef file{std::move(name), Digest::of(bytes), bytes.size()};
@@ -97,6 +98,7 @@ void VirtualNode::plan(std::uint32_t slot) {
 void VirtualNode::report(std::uint32_t slot) {
   auto& attempt = slots_[slot].attempt;
   Result result = attempt->report(clock());
+  if (result.failed && result.failed->cause == fatal_cause) return crash(!spec_.dies_silently);
   if (result.last) {
     cores_taken_ -= attempt->cores();
     learners_ -= attempt->takes_help() ? 1 : 0;

@@ -21,6 +21,8 @@ struct NodeSpec {
   std::optional<Duration> wall_time;
   bool fails = false;  ///< Every sample.
   bool lies = false;   ///< Every row is wrong.
+  bool lacks_programs = false;
+  bool dies_silently = false;  ///< Of a fatal sample: its connection stays open.
 };
 
 /// One direction of a connection.
@@ -47,6 +49,7 @@ class VirtualNode final : public VirtualProcess, private SiteIo {
   const NodeSpec& spec() const { return spec_; }
 
   bool partitioned = false;
+  bool has_vanished = false;  ///< A fault has crashed it, or hidden it from the coordinator.
   Line inward;
   Line outward;
 

@@ -52,15 +52,26 @@ VirtualAttempt::VirtualAttempt(std::shared_ptr<const Assign> order, const Script
     insist(resumed->starts_with(owner), "a chunk starts from another's checkpoint");
     progress_ = saved_ = std::stod(resumed->substr(owner.size()));
   }
-  if (!job_.replicate) host_.on_side_effect(cue_, order_->range);
+  if (!job_.replicate && !cannot_start()) host_.on_side_effect(cue_, order_->range);
   begin_stretch(now);
 }
 
 std::uint64_t VirtualAttempt::first_bad_sample() const {
-  if (host_.fails) return position_;
+  if (host_.fails || cannot_start()) return position_;
   const std::uint64_t parts = plays_parts() ? job_.parts : 1;
   const Range bad{std::max(job_.bad_samples.first * parts, position_), job_.bad_samples.end * parts};
-  return bad.empty() ? max_samples : bad.first;
+  const bool is_fatal_ahead = job_.fatal_sample && *job_.fatal_sample >= position_ && !plays_parts();
+  return std::min(bad.empty() ? max_samples : bad.first, is_fatal_ahead ? *job_.fatal_sample : max_samples);
+}
+
+Result::Failed VirtualAttempt::failure_at(std::uint64_t sample) {
+  const Range range{sample, sample + 1};
+  if (cannot_start()) return {range, "no such program", {}, FailedAt::start};
+  if (host_.fails) return {range, "bad node"};
+  if (sample == job_.fatal_sample) return {range, std::string{fatal_cause}};
+  Result::Failed failed{range, fmt::format("bad sample in {} {}", position_, end_)};
+  if (job_.writes_files) failed.files.push_back(host_.keep("log", failed.cause));
+  return failed;
 }
 
 void VirtualAttempt::begin_stretch(Duration now) {
@@ -172,9 +183,7 @@ Result VirtualAttempt::report(Duration now) {
                          host_.keep("checkpoint", fmt::format("{}{}", cue_.row(position_), saved_))};
     return result;
   }
-  if (has_failed)
-    result.failed = {{reached, reached + 1},
-                     host_.fails ? "bad node" : fmt::format("bad sample in {} {}", position_, end_)};
+  if (has_failed) result.failed = failure_at(reached);
   const bool keeps = order_->shape == Shape::whole ? reached >= end_ : !(has_failed && has_state());
   if (keeps) result.range.end = reached;
   result.output = std::make_shared<const Output>(yield(result.range));

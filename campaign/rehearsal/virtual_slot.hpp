@@ -7,6 +7,9 @@
 
 namespace troupe {
 
+/// The cause that an attempt reports in place of taking its node down.
+inline constexpr std::string_view fatal_cause = "fatal sample";
+
 /// One attempt at a scripted chunk. It reports when `ChunkAttempt` would, but works out how far it has come
 /// in place of running, so a billion samples cost no more than ten.
 class VirtualAttempt {
@@ -15,6 +18,7 @@ class VirtualAttempt {
   struct Host {
     bool fails = false;  ///< Every sample.
     bool lies = false;   ///< Every row is wrong.
+    bool lacks_programs = false;
     std::function<FileRef(std::string name, std::string bytes)> keep;
     std::function<void(const Cue&, Range)> on_side_effect;
   };
@@ -39,7 +43,9 @@ class VirtualAttempt {
  private:
   bool plays_parts() const { return job_.shape == Shape::sequential && order_->shape == Shape::divisible; }
   bool has_state() const { return job_.shape == Shape::sequential && !plays_parts(); }
+  bool cannot_start() const { return host_.lacks_programs && job_.is_process; }
   std::uint64_t first_bad_sample() const;
+  Result::Failed failure_at(std::uint64_t sample);
   void catch_up(Duration now);
   void begin_stretch(Duration now);
   double samples_per_s() const;

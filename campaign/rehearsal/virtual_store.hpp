@@ -1,56 +1,52 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
-#include "campaign/store/records.hpp"
+#include "campaign/store/reader.hpp"
+#include "campaign/store/tables.hpp"
 
 namespace troupe {
 
 /// Throws std::logic_error with `fault` unless `condition` holds: the code under test has broken a promise.
 void insist(bool condition, const char* fault);
 
-/// A run folder in memory. It applies batches as `StoreWriter` does, and insists that they make sense.
-class VirtualStore {
+/// The real store on SQLite in memory, with programs' files in memory too. It insists that what it is given
+/// makes sense.
+class VirtualStore final : private FileStore {
  public:
-  struct Stored {
-    Range range;
-    std::string node;
-    std::shared_ptr<const Output> output;
-  };
-  struct Page {
-    std::optional<StoredJob> listed;
-    std::map<std::uint64_t, Stored> results;    ///< By their end.
-    std::map<std::uint64_t, Failure> failures;  ///< By their first sample.
-    std::optional<FileRef> state;
-    std::uint64_t state_position = 0;
-    std::unordered_map<std::uint64_t, FileRef> checkpoints;
-  };
-  using Uploads = std::map<Batch::Upload, std::string>;
+  /// A rehearsal reads no result, history or note, and is quicker without `keeps_results`.
+  explicit VirtualStore(bool keeps_results) : keeps_results_(keeps_results) {}
 
-  /// Takes the batch's files out of `uploads`.
-  void commit(const Batch& batch, Uploads& uploads);
-  Progress recover() const;
+  void commit(const Batch& batch);
+  /// What a coordinator finds at its start.
+  Progress recover();
 
-  void read(const Digest& job, Range range, const std::function<void(Range, const Output&)>& visit) const;
-  std::optional<std::string> read_piece(const Digest& hash, std::uint64_t offset, std::size_t size) const;
-  std::vector<Batch::JobRange> results_from(const std::string& node) const;
-  Value note(const std::string& key) const;
-  const std::map<Digest, Page>& pages() const { return pages_; }
+  bool is_empty() const { return !tables_.exist(); }
+  StoreReader& reader() { return reader_; }
+  std::optional<std::string> read_piece(const Digest& hash, std::uint64_t offset, std::size_t size);
 
  private:
-  void revoke(const Batch::JobRange& revoked);
-  void clear_failures(const Batch::JobRange& cleared);
-  void write_checkpoint(const Batch::Checkpoint& checkpoint, Uploads& uploads);
-  void write_result(const Batch::Result& result, Uploads& uploads);
-  void drop(std::optional<FileRef>& state);
+  struct SavedCheckpoint {
+    Digest hash;
+    std::string bytes;
+  };
 
-  std::map<Digest, Page> pages_;
-  std::unordered_multimap<Digest, std::shared_ptr<const std::string>> files_;
-  std::map<std::string, std::string> notes_;
+  void append(const Batch::Piece& piece) override { uploads_[piece.upload] += *piece.bytes; }
+  void discard(Batch::Upload upload) override;
+  void add_outputs(const Batch::Result& result) override;
+  void add_failed(const Batch::FailedFiles& left) override;
+  void replace_checkpoint(const Batch::Checkpoint& checkpoint) override;
+  void remove(const Digest& job, Range range) override;
+  std::string take_upload(Batch::Upload upload, const FileRef& file);
+
+  bool keeps_results_;
+  Database database_{{}, Database::Mode::memory};
+  Tables tables_{database_, *this};
+  StoreReader reader_{database_};
+  std::map<Batch::Upload, std::string> uploads_;
+  std::map<std::pair<Digest, std::uint64_t>, SavedCheckpoint> checkpoints_;  ///< By job and first sample.
 };
 
 }  // namespace troupe

@@ -50,13 +50,14 @@ std::string folder_safe(std::string_view text) {
   return safe;
 }
 
-}  // namespace
-
-void sync_path(const fs::path& path) { sync(path); }
-
+/// Where an upload's bytes are until a result names them.
 fs::path upload_path(const RunFolder& folder, Batch::Upload upload) {
   return folder.incoming() / std::to_string(upload);
 }
+
+}  // namespace
+
+void sync_path(const fs::path& path) { sync(path); }
 
 bool is_contained_name(std::string_view name) {
   const fs::path path{name};
@@ -87,6 +88,16 @@ std::string failed_folder_name(std::string_view cell_folder, std::string_view ou
   return fmt::format("failed/{}/{}", cell_folder,
                      output_folder.empty() ? range_folder_name(range) : folder_safe(output_folder));
 }
+
+void OutputFiles::append(const Batch::Piece& piece) {
+  fs::create_directory(folder_.incoming());
+  const fs::path path = upload_path(folder_, piece.upload);
+  const Descriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
+  if (!file || !write_all(file.get(), *piece.bytes))
+    throw Error(Place::in(path.native()), "cannot write: " + errno_text());
+}
+
+void OutputFiles::discard(Batch::Upload upload) { fs::remove(upload_path(folder_, upload)); }
 
 void OutputFiles::add_outputs(const Batch::Result& result) {
   const std::vector<OutputFile>& files = result.output->files;

@@ -4,26 +4,27 @@
 #include <string>
 #include <vector>
 
-#include "campaign/store/records.hpp"
 #include "campaign/store/replaced.hpp"
 #include "campaign/store/run_folder.hpp"
-#include "campaign/store/sqlite.hpp"
+#include "campaign/store/tables.hpp"
 
 namespace troupe {
 
 /// Keeps the files of users' programs in step with the database: a range's folder appears whole, and only
 /// with its rows. It is built under incoming/, the transaction records the move, and the move follows.
 /// A file is deleted only if it is as Troupe wrote it. Anything else that is in the way goes to replaced/.
-class OutputFiles {
+class OutputFiles final : public FileStore {
  public:
   OutputFiles(const RunFolder& folder, Database& database)
       : folder_(folder), database_(database), replaced_(folder) {}
 
   // These run inside the writer's transaction.
-  void add_outputs(const Batch::Result& result);
-  void add_failed(const Batch::FailedFiles& left);
-  void replace_checkpoint(const Batch::Checkpoint& checkpoint);
-  void remove(const Digest& job, Range range);
+  void append(const Batch::Piece& piece) override;
+  void discard(Batch::Upload upload) override;
+  void add_outputs(const Batch::Result& result) override;
+  void add_failed(const Batch::FailedFiles& left) override;
+  void replace_checkpoint(const Batch::Checkpoint& checkpoint) override;
+  void remove(const Digest& job, Range range) override;
   /// Moves a job's files to replaced/.
   void set_aside(const Digest& job);
   /// Gives each cell's folder the name that its swept values have in `plan`.
@@ -60,9 +61,6 @@ bool is_local_disk(const std::filesystem::path& folder);
 
 /// Makes a file, or a folder's entries, durable. Throws Error.
 void sync_path(const std::filesystem::path& path);
-
-/// Where an upload's bytes are until they are committed.
-std::filesystem::path upload_path(const RunFolder& folder, Batch::Upload upload);
 
 /// Whether `name` is a relative path that stays inside the folder that it is joined to.
 bool is_contained_name(std::string_view name);

@@ -56,7 +56,8 @@ std::filesystem::path existing_database(const RunFolder& folder) {
 }  // namespace
 
 StoreReader::StoreReader(RunFolder folder)
-    : folder_(std::move(folder)), database_(existing_database(folder_), Database::Mode::read) {
+    : folder_(std::move(folder)),
+      database_(own_database_.emplace(existing_database(folder_), Database::Mode::read)) {
   if (!check_format(database_)) {
     throw InputError(Place::in(folder_.root().native()),
                      "no campaign is stored here yet; start it with `troupe run`");
@@ -234,16 +235,23 @@ std::optional<std::string> StoreReader::read_piece(const Digest& hash, std::uint
                                                    std::size_t size) {
   Descriptor file{open(folder_.input(hash).c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) {
-    auto query = database_.query(
-        "SELECT substr(bytes, ?2, ?3) FROM states WHERE hash = ?1 UNION ALL "
-        "SELECT substr(bytes, ?2, ?3) FROM kept WHERE hash = ?1",
-        hash, offset + 1, size);
-    if (query.step()) return std::string{query.bytes(0)};
+    if (auto bytes = read_blob(hash, offset, size)) return bytes;
     auto paths = database_.query("SELECT path FROM files WHERE hash = ?", hash);
     while (!file && paths.step())
       file = Descriptor{open((folder_.root() / paths.bytes(0)).c_str(), O_RDONLY | O_CLOEXEC)};
   }
   return file ? read_at(file.get(), offset, size) : std::nullopt;
+}
+
+std::optional<std::string> StoreReader::read_blob(const Digest& hash, std::uint64_t offset,
+                                                  std::size_t size) {
+  // The query stays open, so that no commit replaces the row between the two steps.
+  auto query = database_.query(
+      "SELECT 'states', rowid FROM states WHERE hash = ?1 UNION ALL SELECT 'kept', rowid FROM kept WHERE "
+      "hash = ?1",
+      hash);
+  if (!query.step()) return std::nullopt;
+  return database_.read_blob(std::string{query.bytes(0)}, "bytes", query.number(1), offset, size);
 }
 
 Value StoreReader::note(std::string_view key) {

@@ -6,13 +6,13 @@
 #include <unordered_set>
 #include <vector>
 
-#include "campaign/store/records.hpp"
+#include "campaign/store/batch.hpp"
 #include "campaign/store/run_folder.hpp"
 #include "campaign/store/sqlite.hpp"
 
 namespace troupe {
 
-inline constexpr std::uint64_t store_format_version = 1;
+inline constexpr std::uint64_t store_format_version = 2;
 inline constexpr std::uint64_t store_application_id = 0x54727065;  // "Trpe"
 
 /// Reads a run folder, also while a coordinator writes to it. It holds no lock between calls, nor during a
@@ -21,6 +21,8 @@ class StoreReader {
  public:
   /// Throws InputError if the folder is no run folder, or of a newer format.
   explicit StoreReader(RunFolder folder);
+  /// For a store that lies in no folder.
+  explicit StoreReader(Database& database) : folder_({}), database_(database) {}
 
   /// Whether a coordinator has stored a plan there. Throws like the constructor for a newer format.
   static bool holds_campaign(const RunFolder& folder);
@@ -55,6 +57,8 @@ class StoreReader {
   std::string read_file(const FileRef& file);
   /// Up to `size` bytes of one, unchecked. Empty if the folder does not hold it.
   std::optional<std::string> read_piece(const Digest& hash, std::uint64_t offset, std::size_t size);
+  /// The same for a state or kept bytes, which are in the database itself.
+  std::optional<std::string> read_blob(const Digest& hash, std::uint64_t offset, std::size_t size);
 
   /// A JSON value that the coordinator left, such as "options" or "status". Null if there is none.
   Value note(std::string_view key);
@@ -63,7 +67,8 @@ class StoreReader {
   [[noreturn]] void damaged(const std::string& what) const;
 
   RunFolder folder_;
-  Database database_;
+  std::optional<Database> own_database_;
+  Database& database_;
 };
 
 }  // namespace troupe

@@ -68,8 +68,8 @@ struct Failure {
   Range range;
   std::string node;
   std::string cause;
-  std::string
-      folder;  ///< In the run folder, with the logs and outputs that a program left. Empty if it left none.
+  /// In the run folder, with the logs and outputs that a program left. Empty if it left none.
+  std::string folder;
 
   auto fields() { return std::tie(job, range, node, cause, folder); }
   static constexpr std::size_t fields_in_format_1 = 4;
@@ -101,60 +101,5 @@ struct JobProgress {
 };
 
 using Progress = std::unordered_map<Digest, JobProgress>;
-
-/// Changes that become durable together.
-struct Batch {
-  /// Names an upload that `Uploads` holds.
-  using Upload = std::uint64_t;
-
-  struct Result {
-    Digest job;
-    Range range;
-    std::string node;
-    std::shared_ptr<const Output> output;
-    std::string cell_folder;      ///< Under outputs/.
-    std::string range_folder;     ///< If not empty, replaces the range's name.
-    std::vector<Upload> uploads;  ///< One for each of the output's files.
-  };
-  /// What a failed process left. No result depends on it.
-  struct FailedFiles {
-    std::string folder;
-    std::vector<FileRef> files;
-    std::vector<Upload> uploads;  ///< One for each of the files.
-  };
-  struct State {
-    Digest job;
-    std::uint64_t position = 0;
-    std::shared_ptr<const std::string> bytes;
-  };
-  struct Checkpoint {
-    Digest job;
-    std::uint64_t first = 0;
-    FileRef file;
-    std::optional<Upload> upload;  ///< Without one, the checkpoint is dropped.
-  };
-  struct JobRange {
-    Digest job;
-    Range range;
-  };
-  struct Note {
-    std::string key;
-    std::string json;
-  };
-
-  // Applied in this order.
-  std::shared_ptr<const Plan> plan;  ///< Replaces the plan, and unlists the jobs of the old one.
-  std::vector<StoredJob> jobs;
-  std::vector<std::shared_ptr<const std::string>> kept;
-  std::vector<JobRange> revoked;  ///< Stored results that overlap these are deleted.
-  std::vector<JobRange> cleared_failures;
-  std::vector<Failure> failures;
-  std::vector<FailedFiles> failed_files;
-  std::vector<Checkpoint> checkpoints;
-  std::vector<Result> results;
-  std::vector<State> states;
-  std::vector<AttemptRecord> history;
-  std::vector<Note> notes;
-};
 
 }  // namespace troupe

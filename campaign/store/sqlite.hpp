@@ -9,8 +9,10 @@
 
 #include "campaign/work/digest.hpp"
 
-struct sqlite3;
-struct sqlite3_stmt;
+namespace SQLite {
+class Database;
+class Statement;
+}  // namespace SQLite
 
 namespace troupe {
 
@@ -19,37 +21,34 @@ struct Blob {
   std::string_view bytes;
 };
 
-/// One connection, for one thread. Failures are thrown as Error, with the file and SQLite's words.
+/// One SQLiteCpp connection, for one thread. It prepares each statement once, and throws failures as Error,
+/// with the file and the cause.
 class Database {
  public:
-  enum class Mode { read, write };
+  enum class Mode { read, write, memory };
 
   /// A statement that is being run. Column values last until the next `step`.
   class Query {
    public:
-    Query(Database& database, sqlite3_stmt* statement) : database_(database), statement_(statement) {}
-    Query(Query&& other) noexcept;
-    ~Query();
+    Query(Database& database, SQLite::Statement& statement);
 
     bool step();
     std::uint64_t number(int column) const;
     std::string_view bytes(int column) const;
     Digest digest(int column) const;
 
-    /// Text and blobs must outlive the query.
     void bind(int index, std::uint64_t number);
     void bind(int index, std::string_view text);
+    /// The bytes must outlive the query.
     void bind(int index, Blob blob);
     void bind(int index, const Digest& digest);
 
    private:
     Database& database_;
-    sqlite3_stmt* statement_;
+    std::unique_ptr<SQLite::Statement, void (*)(SQLite::Statement*)> statement_;  ///< Is reset, not deleted.
   };
 
   Database(std::filesystem::path path, Mode mode);
-  Database(const Database&) = delete;
-  Database& operator=(const Database&) = delete;
   ~Database();
 
   /// `sql` must be a literal: its address names the prepared statement.
@@ -69,16 +68,20 @@ class Database {
   void run_script(const std::string& sql);
   /// For steps whose failure does no harm. Does not wait for other connections.
   void try_script(const char* sql) noexcept;
+  /// Up to `size` bytes of one value, without loading the rest of it.
+  std::string read_blob(const std::string& table, const char* column, std::uint64_t row, std::uint64_t offset,
+                        std::size_t size);
 
   const std::filesystem::path& path() const { return path_; }
 
  private:
-  sqlite3_stmt* prepare(const char* sql);
-  void check(int status) const;
+  SQLite::Statement& prepare(const char* sql);
+  template <class Call>
+  decltype(auto) reporting(Call call) const;
 
   std::filesystem::path path_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
-  std::unordered_map<const char*, sqlite3_stmt*> statements_;
+  std::unique_ptr<SQLite::Database> connection_;
+  std::unordered_map<const char*, std::unique_ptr<SQLite::Statement>> statements_;
 };
 
 }  // namespace troupe

@@ -2,13 +2,11 @@
 
 #include <functional>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "campaign/store/output_files.hpp"
-#include "campaign/store/records.hpp"
 #include "campaign/store/run_folder.hpp"
-#include "campaign/store/sqlite.hpp"
+#include "campaign/store/tables.hpp"
 
 namespace troupe {
 
@@ -42,8 +40,9 @@ class StoreWriter {
   void forget(const std::vector<LostOutput>& lost);
   /// Also deletes the results whose files a failed job needs, if those were edited or deleted.
   void forget_failures();
-  /// Sets aside the files of jobs that their cell no longer has, such as a `reduce` over other samples. Call
-  /// it only when the campaign has run to its end, as they might otherwise still be released.
+  /// Sets aside the files of jobs that their cell no longer has, such as a `reduce` over other samples, and
+  /// drops the kept bytes that no job names. Call it only when the campaign has run to its end, as they might
+  /// otherwise still be released.
   void forget_superseded();
   /// A cell keeps its results when the sweep changes around it, but its folder in outputs/ shows the sweep.
   void rename_cells(const Plan& plan);
@@ -53,24 +52,12 @@ class StoreWriter {
 
  private:
   void transaction(const std::function<void()>& work);
-  void write_jobs(const Batch& batch);
-  void write_result(const Batch::Result& result);
-  void write_rows(const Digest& job, Range range, const std::string& node, const Output& output);
-  void cut_out(const Digest& job, Range range);
-  void write_failure(const Failure& failure);
-  void clear_failures(const Batch::JobRange& cleared);
-  void write_checkpoint(const Batch::Checkpoint& checkpoint);
-  void revoke(const Batch::JobRange& revoked);
-  void recover_results(Progress& progress, std::vector<std::string>& damage);
-  void recover_states(Progress& progress, std::vector<std::string>& damage);
 
   RunFolder folder_;
   Database database_;
   OutputFiles files_;
-  bool has_schema_ = false;
+  Tables tables_;
   bool is_sound_ = false;
-  std::shared_ptr<const Plan> plan_;
-  std::unordered_set<Digest> listed_;  ///< The jobs released under `plan_`.
 };
 
 }  // namespace troupe

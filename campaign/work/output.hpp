@@ -33,6 +33,13 @@ struct OutputFile {
   auto fields() { return std::tie(range, file); }
 };
 
+/// How far a program that failed had got.
+enum class FailedAt : std::uint8_t {
+  run,
+  lookup,  ///< It started, but a shell or the loader did not find what it needs.
+  start,   ///< It never started, so it has had no side effect.
+};
+
 /// What a range of samples yielded.
 struct Output {
   std::string packed;           ///< For each sample, one little-endian double a column.

@@ -71,6 +71,7 @@ struct SampleFailure {
   Range range;
   std::string cause;
   std::vector<FileRef> files;  ///< The logs and outputs of a program, which `Workshop::keep` gave.
+  FailedAt at = FailedAt::run;
 };
 
 /// Runs one recipe's samples on one slot. A worker keeps it from chunk to chunk of the same job.

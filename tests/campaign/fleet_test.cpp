@@ -160,6 +160,44 @@ TEST_CASE("bad nodes are set aside, and a bad sample sets no node aside") {
   CHECK(probe_count(Probe::set_aside) == 2);
 }
 
+TEST_CASE("a sample that takes its node down fails by name, and costs few nodes") {
+  ScriptedJob job =
+      GENERATE(ScriptedJob{.samples = 40, .sample_s = 0.5, .is_process = true},
+               ScriptedJob{.samples = 100'000, .sample_s = 1e-4},
+               ScriptedJob{.shape = Shape::whole, .samples = 40, .sample_s = 0.5, .chunk_size = 1});
+  job.fatal_sample = job.samples / 3;
+  const NodeSpec node{.slots = GENERATE(1U, 4U), .dies_silently = GENERATE(false, true)};
+  Play play{{job}, std::vector(8, node)};
+  play.finish_s();
+  CHECK(play.fleet.status().samples_failed == 1);
+  CHECK(play.fleet.status().samples_done == job.samples - 1);
+  CHECK(probe_count(Probe::suspect_failed) == 1);
+  CHECK(std::ranges::count(play.fleet.nodes(), false, &VirtualNode::alive) <= 4);
+}
+
+TEST_CASE("a sample that saves checkpoints outlives any number of killed nodes") {
+  Play play{{{.shape = Shape::whole, .samples = 1, .sample_s = 10, .chunk_size = 1, .checkpoint_s = 0.3}},
+            {{}}};
+  for (int kills = 1; kills <= 6; ++kills) {
+    play.run_until(kills * 1s);
+    play.fleet.nodes().back().crash(true);
+    play.fleet.add_node({});
+  }
+  play.finish_s();
+  CHECK(play.fleet.status().samples_done == 1);
+}
+
+TEST_CASE("work waits for a node that has its program, also if it has side effects") {
+  Play play{{{.samples = 100, .sample_s = 0.05, .is_process = true, .replicate = GENERATE(true, false)}},
+            {{.name = "bare", .slots = 4, .lacks_programs = true}}};
+  play.run_until(60s);
+  CHECK_THAT(play.node("bare").reason, Catch::Contains("waits for another node"));
+  CHECK(play.history.size() <= 8);
+  play.fleet.add_node({});
+  play.finish_s();
+  CHECK(play.fleet.status().samples_done == 100);
+}
+
 TEST_CASE("a cell whose first 20 samples fail is given up, whatever else has run by then") {
   Play play{{{.samples = 40, .sample_s = 0.05, .is_process = true, .retries = 2, .bad_samples = {0, 20}}},
             {{.slots = GENERATE(1U, 24U, 64U)}, {.speed = GENERATE(0.01, 1.0)}}};
@@ -325,8 +363,9 @@ TEST_CASE_METHOD(Quiet, "adaptive cells share a deadline evenly, with most of wh
   REQUIRE(fleet.run(20'100ms));
   const double fitting = (20 * slots / 8.0 - 0.2) / 1e-5;
   CHECK(static_cast<double>(fleet.status().samples_done) > 0.9 * 8 * fitting);
-  for (const auto& [job, page] : fleet.store().pages())
-    CHECK(static_cast<double>(page.listed->samples) > 0.85 * fitting);
+  const std::vector<StoredJob> jobs = fleet.store().reader().jobs();
+  CHECK(jobs.size() == 8);
+  for (const StoredJob& job : jobs) CHECK(static_cast<double>(job.samples) > 0.85 * fitting);
 }
 
 TEST_CASE_METHOD(Quiet, "a deadline is met with most of what could fit") {

@@ -69,13 +69,16 @@ void refuse_what_cannot_run_here(const Campaign& campaign, std::uint32_t slots) 
 
 CoordinatorSetup coordinator_setup(const Campaign& campaign, const CampaignInputs& inputs, OpenRun& open,
                                    const RunOptions& options) {
+  Batch first{{Batch::Note{"options", to_json(options.to_remember())}}};
+  for (const auto& bytes : inputs.kept()) first.changes.emplace_back(Batch::Kept{bytes});
   return {.plan = open.plan,
           .workloads = open.workloads,
           .progress = std::move(open.progress),
           .options = {.dispatch = campaign.dispatch,
+                      .awaits_nodes = options.listen.has_value(),
                       .elapsed_before = open.elapsed,
                       .deadline_used = open.deadline_used},
-          .first_batch = {.kept = inputs.kept(), .notes = {{"options", to_json(options.to_remember())}}},
+          .first_batch = std::move(first),
           .folder = open.folder,
           .store = &*open.store};
 }

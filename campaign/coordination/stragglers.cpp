@@ -1,4 +1,4 @@
-#include "campaign/coordination/tail.hpp"
+#include "campaign/coordination/stragglers.hpp"
 
 #include <algorithm>
 #include <queue>
@@ -20,37 +20,41 @@ constexpr double race_gain = 0.93;
 
 }  // namespace
 
-bool Tail::recall_stuck(Duration now) {
+bool Stragglers::recall_stuck(Duration now) {
   bool recalled = false;
-  for (Node& node : fleet_.nodes()) {
+  for (const Node& node : fleet_.nodes()) {
     const auto is_stuck = [&](const Lease& lease) {
       return to_seconds(now - lease.granted_at) > 4 * node.lookahead_s();
     };
-    if (node.queued.empty() || !is_stuck(*node.queued.front())) continue;
-    while (!node.queued.empty()) leases_.end(*node.queued.back(), Leases::Outcome::cancelled, now);
+    const auto& queued = leases_.load(node).queued;
+    if (queued.empty() || !is_stuck(*queued.front())) continue;
+    while (!queued.empty()) leases_.end(*queued.back(), Leases::Outcome::cancelled, now);
     recalled = true;
     reach(Probe::recall);
   }
   return recalled;
 }
 
-Tail::Outlook Tail::outlook_of(Lease& lease, Duration now) {
-  Chunk& chunk = *lease.chunk;
+Stragglers::Outlook Stragglers::outlook_of(const Lease& lease, Duration now) {
+  const Chunk& chunk = *lease.chunk;
   Outlook outlook{&chunk, lease.expected_s(), lease.sample_s, std::max(lease.reached, chunk.range.first)};
-  if (lease.node->silent(now)) return {&chunk, never_s, never_s, outlook.position, lease.was_late = true};
+  if (lease.node->silent(now)) {
+    leases_.mark_late(lease);
+    return {&chunk, never_s, never_s, outlook.position, true};
+  }
   if (!lease.started_at) return outlook;
 
   const double waited_s = std::max(to_seconds(now - lease.heard_at), 0.0);
   if (lease.sample_s == 0) return {&chunk, waited_s, waited_s, outlook.position};
   const double report_due_s =
-      chunk.account->shape() == Shape::whole
+      chunk.job->shape == Shape::whole
           ? outlook.left_s
           : std::min(outlook.left_s, lease.startup_s + to_seconds(report_interval) + lease.sample_s);
   if (waited_s > 1.5 * report_due_s + 2 * lease.node->lookahead_s()) {
     // With no word by now, it is at least this much slower than expected.
     const double slowdown = waited_s / std::max(report_due_s, 1e-6);
-    return {&chunk, outlook.left_s * slowdown, lease.sample_s * slowdown, outlook.position,
-            lease.was_late = true};
+    leases_.mark_late(lease);
+    return {&chunk, outlook.left_s * slowdown, lease.sample_s * slowdown, outlook.position, true};
   }
   outlook.left_s = std::max(outlook.left_s - waited_s, 0.0);
   const auto left = static_cast<std::uint64_t>(std::min(outlook.left_s / lease.sample_s + 1, 1e18));
@@ -58,7 +62,7 @@ Tail::Outlook Tail::outlook_of(Lease& lease, Duration now) {
   return outlook;
 }
 
-Tail::Outlook Tail::outlook_of(Chunk& chunk, Duration now) {
+Stragglers::Outlook Stragglers::outlook_of(const Chunk& chunk, Duration now) {
   Outlook best = outlook_of(*chunk.leases.front(), now);
   for (std::size_t copy = 1; copy < chunk.leases.size(); ++copy) {
     const Outlook other = outlook_of(*chunk.leases[copy], now);
@@ -67,40 +71,42 @@ Tail::Outlook Tail::outlook_of(Chunk& chunk, Duration now) {
   return best;
 }
 
-double Tail::sample_s_on(const Chunk& chunk, const Node& node) {
+double Stragglers::sample_s_on(const Chunk& chunk, const Node& node) const {
   for (const auto& [loser, round_s] : chunk.paces) {
     if (loser == &node) return round_s;
   }
-  const Account& account = *chunk.account;
+  const JobState& job = *chunk.job;
   const double slots =
-      account.shape() == Shape::sequential ? node.slots_for_sequence(account.job.parts, 1) : 1;
-  return backlog_.sample_s(account) / (fleet_.speed(node) * slots);
+      job.shape == Shape::sequential ? leases_.load(node).slots_for_sequence(job.parts, 1) : 1;
+  return backlog_.sample_s(job) / (fleet_.speed(node) * slots);
 }
 
-Chunk* Tail::help(const Outlook& outlook, Node& node, bool wants_copies, Duration now) {
-  Chunk& chunk = *outlook.chunk;
-  const Account& account = *chunk.account;
+const Chunk* Stragglers::help(const Outlook& outlook, const Node& node, bool wants_copies, Duration now) {
+  const Chunk& chunk = *outlook.chunk;
+  const JobState& job = *chunk.job;
+  if (chunk.runs_alone) return nullptr;
   const double sample_s = sample_s_on(chunk, node);
-  const double overhead_s = backlog_.cost(account).startup_s() + node.round_trip_s() + dispatch_overhead_s;
+  const double overhead_s = backlog_.cost(job).startup_s() + node.round_trip_s() + dispatch_overhead_s;
 
-  if (account.shape() == Shape::divisible && outlook.left_s < never_s && outlook.position < chunk.range.end) {
+  if (job.shape == Shape::divisible && outlook.left_s < never_s && outlook.position < chunk.range.end) {
     const std::uint64_t count =
         samples_to_split_off(chunk.range.end - outlook.position, outlook.sample_s, sample_s, overhead_s);
-    if (count > 0 && account.done.count_in({chunk.range.end - count, chunk.range.end}) == 0) {
+    if (count > 0 && job.done.count_in({chunk.range.end - count, chunk.range.end}) == 0) {
       reach(Probe::split);
-      Chunk& rest = leases_.split(chunk, chunk.range.end - count);
+      const Chunk& rest = leases_.split(chunk, chunk.range.end - count);
       leases_.grant(rest, node, now);
       return &rest;
     }
   }
 
-  if (!account.job.replicate || chunk.runs_on(node) || std::ranges::count(chunk.failed_on, &node) > 0)
-    return nullptr;
-  const auto live =
-      std::ranges::count_if(chunk.leases, [&](const Lease* lease) { return !lease->node->silent(now); });
-  if (static_cast<std::size_t>(live) >= max_leases_of_a_chunk) return nullptr;
+  if (!job.replicate || chunk.runs_on(node) || std::ranges::count(chunk.failed_on, &node) > 0) return nullptr;
+  const std::size_t silent =
+      std::ranges::count_if(chunk.leases, [&](const Lease* lease) { return lease->node->silent(now); });
+  if (chunk.leases.size() - silent >= max_leases_of_a_chunk) return nullptr;
+  // It may be what has silenced them, and would do the same to each node in turn.
+  if (silent > 0 && silent + chunk.nodes_lost >= 2) return nullptr;
   const double copy_s = overhead_s + static_cast<double>(chunk.range.count()) * sample_s;
-  const bool is_sequence = account.shape() == Shape::sequential;
+  const bool is_sequence = job.shape == Shape::sequential;
   const bool ends_sooner =
       sample_s > 0 && chunk.experience.empty() &&
       copy_s + to_seconds(tick_interval) < (is_sequence ? race_gain : copy_gain) * outlook.left_s;
@@ -110,7 +116,7 @@ Chunk* Tail::help(const Outlook& outlook, Node& node, bool wants_copies, Duratio
                                std::ranges::count(chunk.paces, &node, &Chunk::Pace::first) == 0 &&
                                (sample_s == 0 || outlook.left_s > to_seconds(2 * first_report_interval));
   // A cancelled part runs to its end, and would hold up the next round.
-  const bool insures = wants_copies && chunk.leases.size() == 1 && !account.errand;
+  const bool insures = wants_copies && chunk.leases.size() == 1 && !job.holds_up_another;
   const bool is_spare = !outlook.late && !ends_sooner;
   if (is_spare && !(backlog_.empty() && (is_sequence ? is_worth_a_race : insures))) return nullptr;
   reach(Probe::copy);
@@ -119,17 +125,17 @@ Chunk* Tail::help(const Outlook& outlook, Node& node, bool wants_copies, Duratio
   return &chunk;
 }
 
-void Tail::drop_laggards(Chunk& chunk, Duration now) {
-  Lease* leader = nullptr;
+void Stragglers::drop_laggards(const Chunk& chunk, Duration now) {
+  const Lease* leader = nullptr;
   double leader_left_s = 0;
-  for (Lease* lease : chunk.leases) {
+  for (const Lease* lease : chunk.leases) {
     const Outlook outlook = outlook_of(*lease, now);
     if (!lease->measured || outlook.late || (leader && outlook.left_s >= race_gain * leader_left_s)) continue;
     leader = lease;
     leader_left_s = outlook.left_s;
   }
   if (!leader) return;
-  for (Lease* lease : std::vector{chunk.leases}) {
+  for (const Lease* lease : std::vector{chunk.leases}) {
     // With no word yet, a lease is at least as slow as its wait.
     const double round_s = lease->measured ? lease->sample_s : to_seconds(now - lease->heard_at);
     const bool is_beaten =
@@ -137,40 +143,38 @@ void Tail::drop_laggards(Chunk& chunk, Duration now) {
                                          to_seconds(report_interval);
     if (lease == leader || !is_beaten) continue;
     reach(Probe::laggard_dropped);
-    std::erase_if(chunk.paces, [&](const Chunk::Pace& pace) { return pace.first == lease->node; });
-    chunk.paces.emplace_back(lease->node, std::max(round_s, leader->sample_s));
+    leases_.set_pace(chunk, *lease->node, std::max(round_s, leader->sample_s));
     leases_.end(*lease, Leases::Outcome::cancelled, now);
   }
 }
 
-void Tail::recall_spare_copies(Duration now) {
+void Stragglers::recall_spare_copies(Duration now) {
   for (const auto& [attempt, node] : std::exchange(spare_copies_, {})) {
-    Lease* copy = leases_.find(attempt, *node);
-    if (!copy || copy == copy->chunk->leases.front() || outlook_of(*copy->chunk->leases.front(), now).late)
-      continue;
+    const Lease* copy = leases_.find(attempt, *node);
+    if (!copy || copy->is_first() || outlook_of(*copy->chunk->leases.front(), now).late) continue;
     reach(Probe::spare_copy_recalled);
     leases_.end(*copy, Leases::Outcome::cancelled, now);
   }
 }
 
-void Tail::help_late_chunks(const std::vector<Node*>& idle, const Suits& suits, Duration now) {
+void Stragglers::help_late_chunks(const std::vector<const Node*>& idle, const Suits& suits, Duration now) {
   std::erase_if(spare_copies_, [&](const auto& copy) { return !leases_.knows(copy.first); });
   std::priority_queue<Outlook> latest;
-  for (Node& node : fleet_.nodes()) {
-    for (Lease* lease : node.running) {
-      if (lease == lease->chunk->leases.front()) latest.push(outlook_of(*lease->chunk, now));
+  for (const Node& node : fleet_.nodes()) {
+    for (const Lease* lease : leases_.load(node).running) {
+      if (lease->is_first()) latest.push(outlook_of(*lease->chunk, now));
     }
   }
 
   std::vector<Outlook> passed;
-  for (Node* node : idle) {
-    while (node->free_slots() > 0 && !latest.empty() && passed.size() < chunks_considered) {
+  for (const Node* node : idle) {
+    while (leases_.load(*node).free_slots() > 0 && !latest.empty() && passed.size() < chunks_considered) {
       const Outlook outlook = latest.top();
       latest.pop();
       const bool wants_copies =
           leases_.lease_count() < attempts_wanted(leases_.chunk_count(), on_time_.mean_or(1));
-      Chunk* helped =
-          suits(*node, *outlook.chunk->account) ? help(outlook, *node, wants_copies, now) : nullptr;
+      const Chunk* helped =
+          suits(*node, *outlook.chunk->job) ? help(outlook, *node, wants_copies, now) : nullptr;
       if (!helped) {
         passed.push_back(outlook);
         continue;

@@ -10,19 +10,20 @@ namespace troupe {
 
 /// Puts idle slots to use once the backlog has nothing for them: it recalls chunks that are stuck in a queue,
 /// and splits or copies the ones that are expected to end last.
-class Tail {
+class Stragglers {
  public:
   /// Whether the node may start this job now.
-  using Suits = std::function<bool(const Node&, const Account&)>;
+  using Suits = std::function<bool(const Node&, const JobState&)>;
 
-  Tail(Backlog& backlog, Leases& leases, Fleet& fleet) : backlog_(backlog), leases_(leases), fleet_(fleet) {}
+  Stragglers(const Backlog& backlog, Leases& leases, const Fleet& fleet)
+      : backlog_(backlog), leases_(leases), fleet_(fleet) {}
 
   /// Returns whether any chunk went back to the backlog.
   bool recall_stuck(Duration now);
   /// `idle` starts with the fastest.
-  void help_late_chunks(const std::vector<Node*>& idle, const Suits& suits, Duration now);
+  void help_late_chunks(const std::vector<const Node*>& idle, const Suits& suits, Duration now);
   /// Ends the race between a sequence's copies, as far as their pace is known.
-  void drop_laggards(Chunk& chunk, Duration now);
+  void drop_laggards(const Chunk& chunk, Duration now);
   /// Frees the slots of the copies that were made only because those were idle.
   void recall_spare_copies(Duration now);
 
@@ -32,7 +33,7 @@ class Tail {
  private:
   /// What is expected of a chunk, going by the lease that should end first.
   struct Outlook {
-    Chunk* chunk = nullptr;
+    const Chunk* chunk = nullptr;
     double left_s = 0;
     double sample_s = 0;
     std::uint64_t position = 0;  ///< The sample that it is probably on.
@@ -41,16 +42,16 @@ class Tail {
     bool operator<(const Outlook& other) const { return left_s < other.left_s; }
   };
 
-  static Outlook outlook_of(Lease& lease, Duration now);
-  static Outlook outlook_of(Chunk& chunk, Duration now);
-  double sample_s_on(const Chunk& chunk, const Node& node);
-  Chunk* help(const Outlook& outlook, Node& node, bool wants_copies, Duration now);
+  Outlook outlook_of(const Lease& lease, Duration now);
+  Outlook outlook_of(const Chunk& chunk, Duration now);
+  double sample_s_on(const Chunk& chunk, const Node& node) const;
+  const Chunk* help(const Outlook& outlook, const Node& node, bool wants_copies, Duration now);
 
-  Backlog& backlog_;
+  const Backlog& backlog_;
   Leases& leases_;
-  Fleet& fleet_;
+  const Fleet& fleet_;
   RecentMean on_time_{0.98};
-  std::map<AttemptId, Node*> spare_copies_;
+  std::map<AttemptId, const Node*> spare_copies_;
 };
 
 }  // namespace troupe

@@ -1,2 +1,2 @@
 troupe_layer(actors)
-target_link_libraries(troupe_actors PUBLIC troupe_campaign PRIVATE ${CAF_CORE_LIBRARY} PkgConfig::zmq)
+target_link_libraries(troupe_actors PUBLIC troupe_analysis PRIVATE ${CAF_CORE_LIBRARY} PkgConfig::zmq)

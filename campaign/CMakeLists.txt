@@ -4,13 +4,9 @@ target_link_libraries(troupe_campaign
   PRIVATE SQLiteCpp PkgConfig::xxhash Boost::headers simdjson::simdjson)
 target_compile_definitions(troupe_campaign PUBLIC MSGPACK_NO_BOOST)
 
-find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
-file(GLOB page_files CONFIGURE_DEPENDS report/web/*)
-troupe_embed(troupe_campaign page_files ${CHART_JS} ${page_files})
-
 # The fingerprint covers the sources that decide what a simulation or a training yields.
 set(deciding "")
-foreach(folder sim policies configs/clouds campaign/episodes campaign/training)
+foreach(folder sim policies configs/clouds campaign/workloads/simulate campaign/workloads/train)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
        ${PROJECT_SOURCE_DIR}/${folder}/*.[ch]pp ${PROJECT_SOURCE_DIR}/${folder}/*.toml)
   list(APPEND deciding ${found})

@@ -16,6 +16,10 @@ function(troupe_unify directory)
       endif()
       get_filename_component(folder ${source} DIRECTORY)
       get_filename_component(group ${folder} NAME)
+      # CAF's headers are slow, so all that include them go together.
+      if(source MATCHES "${troupe_shells}")
+        set(group shells)
+      endif()
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
     endforeach()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP

@@ -10,7 +10,7 @@ target_link_libraries(test_support PUBLIC Catch2::Catch2 troupe_sim)
 target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
 
 # One program a layer: build/sim_tests, build/policies_tests and so on.
-foreach(layer sim policies campaign actors)
+foreach(layer sim policies campaign analysis actors)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})

@@ -7,9 +7,9 @@
 #include <sstream>
 
 #include "actors/launch/slurm.hpp"
-#include "campaign/coordination/messages.hpp"
-#include "campaign/node/machine.hpp"
+#include "actors/protocol/messages.hpp"
 #include "sim/base/error.hpp"
+#include "sim/base/machine.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "campaign/command/capture.hpp"
+#include "campaign/workloads/command/capture.hpp"
 #include "sim/base/error.hpp"
 #include "sim/base/files.hpp"
 
@@ -27,8 +27,8 @@ struct Invocation {
 
 /// A launcher's tool, such as ssh or sbatch, with pipes to it and no terminal.
 ///
-/// It is killed with this object, or with the thread that made it. Unlike a `Guardian`'s program, what it
-/// leaves running when it ends is left alone: that may be the node that it was asked to start.
+/// It is killed with this object, or with the thread that made it. Unlike a `ProcessSupervisor`'s program,
+/// what it leaves running when it ends is left alone: that may be the node that it was asked to start.
 class Child {
  public:
   /// Throws Error if the program cannot start.

@@ -10,8 +10,8 @@
 #include "actors/launch/child.hpp"
 #include "actors/launch/provider.hpp"
 #include "actors/launch/scripts.hpp"
-#include "campaign/command/program.hpp"
-#include "campaign/command/shell.hpp"
+#include "campaign/workloads/command/program.hpp"
+#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

@@ -6,10 +6,10 @@
 #include <array>
 
 #include "actors/launch/slurm.hpp"
-#include "campaign/command/program.hpp"
-#include "campaign/coordination/messages.hpp"
+#include "actors/protocol/messages.hpp"
 #include "campaign/file/campaign.hpp"
 #include "campaign/store/run_folder.hpp"
+#include "campaign/workloads/command/program.hpp"
 #include "sim/base/text.hpp"
 #include "sim/settings/fields.hpp"
 

@@ -12,7 +12,7 @@
 namespace troupe {
 
 /// How nodes find the campaign.
-struct Rendezvous {
+struct JoinTarget {
   RunFolder folder;  ///< Absolute.
   Ticket ticket;
   Address local_address;  ///< Where this machine itself reaches the coordinator.
@@ -41,7 +41,7 @@ class Provider {
 };
 
 /// It breaks off a submission when `closing` is set.
-std::unique_ptr<Provider> make_ssh_provider(const NodeSource& source, const Rendezvous& rendezvous,
+std::unique_ptr<Provider> make_ssh_provider(const NodeSource& source, const JoinTarget& target,
                                             const std::atomic<bool>& closing);
 /// It also looks on the clusters that `earlier` pilots went to.
 std::unique_ptr<Provider> make_slurm_provider(const NodeSource& source, const RunFolder& folder,

@@ -8,8 +8,8 @@
 #include <mutex>
 
 #include "actors/launch/bundle.hpp"
-#include "campaign/command/capture.hpp"
-#include "campaign/command/shell.hpp"
+#include "campaign/workloads/command/capture.hpp"
+#include "sim/base/shell.hpp"
 
 namespace troupe {
 

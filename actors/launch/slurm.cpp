@@ -14,7 +14,7 @@
 #include "actors/launch/child.hpp"
 #include "actors/launch/provider.hpp"
 #include "actors/launch/scripts.hpp"
-#include "campaign/command/shell.hpp"
+#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

@@ -12,7 +12,7 @@
 #include "actors/launch/provider.hpp"
 #include "actors/launch/scripts.hpp"
 #include "actors/launch/ssh_client.hpp"
-#include "campaign/command/shell.hpp"
+#include "sim/base/shell.hpp"
 
 namespace troupe {
 namespace {
@@ -92,8 +92,8 @@ std::uint16_t random_port() {
 
 class SshProvider : public Provider {
  public:
-  SshProvider(NodeSource source, Rendezvous rendezvous, const std::atomic<bool>& closing)
-      : source_(std::move(source)), rendezvous_(std::move(rendezvous)), closing_(closing) {}
+  SshProvider(NodeSource source, JoinTarget target, const std::atomic<bool>& closing)
+      : source_(std::move(source)), target_(std::move(target)), closing_(closing) {}
 
   Pilot next_pilot() override { return {source_.name, std::to_string(++sessions_)}; }
 
@@ -142,7 +142,7 @@ class SshProvider : public Provider {
   void open_session() {
     const Bundle& bundle = Bundle::of_this_program();
     const Address far_end{"127.0.0.1", random_port()};
-    session_.emplace(source_, source_.tunnel ? far_end.text() + ":" + rendezvous_.local_address.text() : "");
+    session_.emplace(source_, source_.tunnel ? far_end.text() + ":" + target_.local_address.text() : "");
     heard_.clear();
     session_->process().send(
         remote_script(source_, bundle, source_.tunnel ? " --address=" + far_end.text() : ""));
@@ -152,7 +152,7 @@ class SshProvider : public Provider {
     wait_until([&] { return has_asked(wants_bundle) || has_asked(wants_ticket); });
     if (!has_asked(wants_ticket)) send_bundle(bundle);
     wait_until([&] { return has_asked(wants_ticket); });
-    session_->process().send(rendezvous_.ticket.text());
+    session_->process().send(target_.ticket.text());
     session_->process().end_input();
     wait_until([&] { return !session_->process().sending(); });
   }
@@ -193,7 +193,7 @@ class SshProvider : public Provider {
   }
 
   NodeSource source_;
-  Rendezvous rendezvous_;
+  JoinTarget target_;
   const std::atomic<bool>& closing_;
   std::optional<SshClient> session_;
   std::string heard_;
@@ -203,9 +203,9 @@ class SshProvider : public Provider {
 
 }  // namespace
 
-std::unique_ptr<Provider> make_ssh_provider(const NodeSource& source, const Rendezvous& rendezvous,
+std::unique_ptr<Provider> make_ssh_provider(const NodeSource& source, const JoinTarget& target,
                                             const std::atomic<bool>& closing) {
-  return std::make_unique<SshProvider>(source, rendezvous, closing);
+  return std::make_unique<SshProvider>(source, target, closing);
 }
 
 }  // namespace troupe

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "actors/events.hpp"
+#include "actors/protocol/events.hpp"
 #include "actors/wire/socket_thread.hpp"
 #include "actors/wire/ticket.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "campaign/coordination/messages.hpp"
+#include "actors/protocol/messages.hpp"
 
 // On the wire a message is two frames: a greeting, "troupe/PROTOCOL VERSION", and an envelope in msgpack. A
 // refusal is three: the greeting, an empty frame, and the cause as text. Every version keeps the greeting and

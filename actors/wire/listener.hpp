@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "actors/events.hpp"
+#include "actors/protocol/events.hpp"
 #include "actors/wire/socket_thread.hpp"
 #include "actors/wire/ticket.hpp"
 

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "campaign/coordination/messages.hpp"
+#include "actors/protocol/messages.hpp"
 #include "sim/base/files.hpp"
 
 namespace troupe {

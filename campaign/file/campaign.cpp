@@ -7,9 +7,9 @@
 #include <unordered_set>
 
 #include "campaign/build.hpp"
-#include "campaign/command/montera.hpp"
 #include "campaign/file/sweep.hpp"
-#include "campaign/workloads.hpp"
+#include "campaign/workloads/command/montera.hpp"
+#include "campaign/workloads/kinds.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -81,10 +81,10 @@ Campaign read_campaign(std::string text, const std::string& file, CampaignInputs
   const bool is_montera = equal_ignoring_case(path.extension().native(), ".mt");
   const Value document = is_montera ? montera_campaign(text, file) : parse_toml(text, file);
   Fields fields{document, "the campaign"};
-  Plan plan{.name = fields.text("name", path.stem().native()),
-            .file = path.filename(),
-            .text = std::move(text),
-            .version = std::string{build_version()}};
+  CampaignPlan plan{.name = fields.text("name", path.stem().native()),
+                    .file = path.filename(),
+                    .text = std::move(text),
+                    .version = std::string{build_version()}};
   const Value seed = fields.integer("seed", 0, any_seed);
   Campaign campaign;
   if (const Value* dispatch = fields.find("dispatch")) campaign.dispatch = read_dispatch_settings(*dispatch);
@@ -111,7 +111,7 @@ Campaign read_campaign(std::string text, const std::string& file, CampaignInputs
     campaign.workloads.push_back(std::move(reader.workload));
   }
   plan.inputs = inputs.groups();
-  campaign.plan = std::make_shared<const Plan>(std::move(plan));
+  campaign.plan = std::make_shared<const CampaignPlan>(std::move(plan));
   return campaign;
 }
 

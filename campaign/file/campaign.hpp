@@ -14,7 +14,7 @@ inline constexpr std::uint64_t max_campaign_file_bytes = 16 << 20;
 
 /// A campaign file, checked and resolved into cells.
 struct Campaign {
-  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const CampaignPlan> plan;
   std::vector<std::unique_ptr<Workload>> workloads;  ///< One for each of the plan's experiments.
   DispatchSettings dispatch;
   Value nodes;  ///< The `[[nodes]]` tables, for the launchers; null if there are none.

@@ -30,9 +30,9 @@ Totals FrozenWorkload::totals(const std::vector<Cell>& /*cells*/) const {
   return totals;
 }
 
-void FrozenWorkload::start(const std::vector<Cell>& /*cells*/, Board& board) {
+void FrozenWorkload::start(const std::vector<Cell>& /*cells*/, JobSink& sink) {
   for (const StoredJob& job : jobs_) {
-    board.release({job.id, job.cell, job.order, job.role, job.labels, job.columns, job.recipe, job.samples});
+    sink.release({job.id, job.cell, job.order, job.role, job.labels, job.columns, job.recipe, job.samples});
   }
 }
 

@@ -18,7 +18,7 @@ class FrozenWorkload : public Workload {
 
   void add_cell(Fields& /*settings*/, Inputs& /*inputs*/) override {}
   Totals totals(const std::vector<Cell>& cells) const override;
-  void start(const std::vector<Cell>& cells, Board& board) override;
+  void start(const std::vector<Cell>& cells, JobSink& sink) override;
   bool depends_on_build() const override { return true; }
 
  private:

@@ -8,9 +8,9 @@
 
 #include <algorithm>
 
-#include "campaign/command/scratch.hpp"
 #include "campaign/store/output_files.hpp"
 #include "campaign/work/file_hash.hpp"
+#include "campaign/workloads/command/scratch.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "campaign/command/shell.hpp"
 #include "campaign/file/changes.hpp"
-#include "campaign/results/failed_samples.hpp"
 #include "campaign/store/privacy.hpp"
 #include "campaign/store/status.hpp"
+#include "campaign/workloads/failed_samples.hpp"
+#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::set<std::string> experiments_named(const std::vector<std::string>& typed_names, const Plan& plan) {
+std::set<std::string> experiments_named(const std::vector<std::string>& typed_names,
+                                        const CampaignPlan& plan) {
   std::vector<std::string_view> names;
   names.reserve(plan.experiments.size());
   for (const PlannedExperiment& experiment : plan.experiments) names.emplace_back(experiment.name);
@@ -46,7 +47,7 @@ InputError refusal_of(const RunFolder& folder, const std::string& experiment, co
 }
 
 /// " (changed files: a, b)", if a path or glob that both campaigns have now names other content.
-std::string changed_files(const Plan& stored, const Plan& wanted) {
+std::string changed_files(const CampaignPlan& stored, const CampaignPlan& wanted) {
   constexpr std::size_t most_named = 5;
   std::map<std::pair<std::string, Digest>, int> balance;
   for (const InputGroup& before : stored.inputs) {
@@ -66,7 +67,7 @@ bool have_same_cells(const PlannedExperiment& stored, const PlannedExperiment& w
   return std::ranges::equal(stored.cells, wanted.cells, {}, &Cell::id, &Cell::id);
 }
 
-bool is_same_campaign(const Plan& stored, const Plan& wanted) {
+bool is_same_campaign(const CampaignPlan& stored, const CampaignPlan& wanted) {
   const auto same_files = [](const InputGroup& left, const InputGroup& right) {
     return std::ranges::equal(left.files, right.files, {}, &FileRef::hash, &FileRef::hash);
   };
@@ -75,7 +76,7 @@ bool is_same_campaign(const Plan& stored, const Plan& wanted) {
 
 /// Whole stored results, since a chunk runs again only as a whole.
 Batch revoke_results_without_row(StoreReader& reader) {
-  const Plan stored = reader.plan();
+  const CampaignPlan stored = reader.plan();
   FailedSamples failed{reader, stored};
   Batch found;
   for (const StoredJob& job : reader.jobs()) {
@@ -91,7 +92,7 @@ Batch revoke_results_without_row(StoreReader& reader) {
 
 }  // namespace
 
-bool OpenRun::freeze(std::size_t position, const Plan& stored, std::uint32_t stored_position,
+bool OpenRun::freeze(std::size_t position, const CampaignPlan& stored, std::uint32_t stored_position,
                      StoreReader& reader, const InputError& refusal) {
   const PlannedExperiment& wanted = plan->experiments[position];
   const PlannedExperiment& earlier = stored.experiments[stored_position];
@@ -103,7 +104,7 @@ bool OpenRun::freeze(std::size_t position, const Plan& stored, std::uint32_t sto
       (same_campaign && stored_status(reader).state == CampaignState::finished);
   if (!same_cells || !nothing_to_add || !frozen->is_finished()) return false;
 
-  auto changed = std::make_shared<Plan>(*plan);
+  auto changed = std::make_shared<CampaignPlan>(*plan);
   changed->experiments[position] = earlier;
   changed->experiments[position].fingerprint = reader.fingerprint_of_results(earlier.name).value();
   plan = std::move(changed);
@@ -113,11 +114,11 @@ bool OpenRun::freeze(std::size_t position, const Plan& stored, std::uint32_t sto
 }
 
 void OpenRun::compare_with_stored(StoreReader& reader) {
-  const Plan stored = reader.plan();
+  const CampaignPlan stored = reader.plan();
   std::map<std::string_view, std::uint32_t> stored_positions;
   for (const PlannedExperiment& experiment : stored.experiments)
     stored_positions.emplace(experiment.name, stored_positions.size());
-  const std::shared_ptr<const Plan> asked = plan;
+  const std::shared_ptr<const CampaignPlan> asked = plan;
   for (std::size_t position = 0; position < asked->experiments.size(); ++position) {
     const PlannedExperiment& wanted = asked->experiments[position];
     if (redone.contains(wanted.name)) continue;

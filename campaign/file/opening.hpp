@@ -31,7 +31,7 @@ struct OpenRun {
   FolderLock lock;
   std::optional<StoreWriter> store;
   /// The campaign's own, except for experiments that are kept as another build finished them.
-  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const CampaignPlan> plan;
   std::vector<Workload*> workloads;
   Progress progress;
   std::vector<std::string> damage;
@@ -52,8 +52,8 @@ struct OpenRun {
   void compare_with_stored(StoreReader& reader);
   void forget_redone();
   void forget_lost_outputs(bool also_with_side_effects);
-  bool freeze(std::size_t position, const Plan& stored, std::uint32_t stored_position, StoreReader& reader,
-              const InputError& refusal);
+  bool freeze(std::size_t position, const CampaignPlan& stored, std::uint32_t stored_position,
+              StoreReader& reader, const InputError& refusal);
 
   std::vector<Frozen> frozen_;
 };

@@ -22,7 +22,7 @@ struct Batch {
 
   /// Replaces the plan, and unlists every job.
   struct NewPlan {
-    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<const CampaignPlan> plan;
   };
   /// Bytes that a workload made, to be an input of its jobs.
   struct Kept {

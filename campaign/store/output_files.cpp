@@ -201,7 +201,7 @@ void OutputFiles::set_aside(const Digest& job) {
     spdlog::info("files that are out of date are now in {}", printable(first->parent_path().native()));
 }
 
-void OutputFiles::rename_cells(const Plan& plan) {
+void OutputFiles::rename_cells(const CampaignPlan& plan) {
   std::unordered_map<Digest, std::string> stored_folders;
   for (auto query = database_.query(
            "SELECT cell, (SELECT path FROM files WHERE job = id AND path LIKE 'outputs/%') FROM jobs");

@@ -28,7 +28,7 @@ class OutputFiles final : public FileStore {
   /// Moves a job's files to replaced/.
   void set_aside(const Digest& job);
   /// Gives each cell's folder the name that its swept values have in `plan`.
-  void rename_cells(const Plan& plan);
+  void rename_cells(const CampaignPlan& plan);
   /// The stored results whose files once had this content, and have since been edited or deleted.
   std::vector<Batch::JobRange> find_changed(const Digest& hash);
   /// Makes the moves that a crash cut short, and drops the uploads that it left.

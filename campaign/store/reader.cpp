@@ -75,9 +75,9 @@ void StoreReader::damaged(const std::string& what) const {
               fmt::format("the store is damaged: {}; `troupe resume` redoes what it can", what));
 }
 
-Plan StoreReader::plan() {
+CampaignPlan StoreReader::plan() {
   auto query = database_.query("SELECT sealed FROM plan");
-  auto plan = query.step() ? unseal<Plan>(query.bytes(0)) : std::nullopt;
+  auto plan = query.step() ? unseal<CampaignPlan>(query.bytes(0)) : std::nullopt;
   if (!plan)
     throw Error(Place::in(folder_.database().native()), "the store is damaged: its plan is unreadable");
   return std::move(*plan);
@@ -219,9 +219,9 @@ void StoreReader::read_history(const std::function<void(const AttemptRecord&)>& 
 std::optional<FileRef> StoreReader::state(const Digest& job) {
   auto query = database_.query("SELECT sealed FROM states WHERE job = ?", job);
   if (!query.step()) return std::nullopt;
-  const auto bookmark = unseal<Bookmark>(query.bytes(0));
-  if (!bookmark) damaged("a training's checkpoint fails its checksum");
-  return bookmark->file;
+  const auto point = unseal<ResumePoint>(query.bytes(0));
+  if (!point) damaged("a training's checkpoint fails its checksum");
+  return point->file;
 }
 
 std::string StoreReader::read_file(const FileRef& file) {

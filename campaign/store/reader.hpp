@@ -28,7 +28,7 @@ class StoreReader {
   static bool holds_campaign(const RunFolder& folder);
 
   const RunFolder& folder() const { return folder_; }
-  Plan plan();
+  CampaignPlan plan();
   /// The plan's released jobs, ordered by experiment, cell and `order`.
   std::vector<StoredJob> jobs();
 

@@ -33,7 +33,7 @@ struct InputGroup {
 };
 
 /// The campaign as it was last run.
-struct Plan {
+struct CampaignPlan {
   std::string name;
   std::string file;  ///< The campaign file's name, without its folder.
   std::string text;

@@ -33,7 +33,7 @@ std::string script_to_copy_rows(Database& copy) {
 /// The old status, with the counts of these experiments alone.
 Status status_of(StoreReader& old, const std::set<std::string>& experiments) {
   const Status whole = stored_status(old);
-  const Plan plan = old.plan();
+  const CampaignPlan plan = old.plan();
   Status status{.name = whole.name, .state = whole.state, .elapsed = whole.elapsed};
   for (const StoredJob& job : old.jobs()) {
     if (job.role != Role::result || !experiments.contains(plan.experiments[job.experiment].name)) continue;

@@ -29,9 +29,9 @@ std::optional<Type> unseal(std::string_view bytes) {
   template std::string seal(const __VA_ARGS__&); \
   template std::optional<__VA_ARGS__> unseal(std::string_view)
 
-TROUPE_STORED(Bookmark);
+TROUPE_STORED(ResumePoint);
 TROUPE_STORED(Failure);
-TROUPE_STORED(Plan);
+TROUPE_STORED(CampaignPlan);
 TROUPE_STORED(ResultHeader);
 TROUPE_STORED(StoredJob);
 TROUPE_STORED(std::string);

@@ -23,7 +23,7 @@ struct ResultHeader {
 };
 
 /// A state or a checkpoint: what `job` goes on from at `position`.
-struct Bookmark {
+struct ResumePoint {
   Digest job;
   std::uint64_t position = 0;
   FileRef file;

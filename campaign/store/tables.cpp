@@ -160,7 +160,7 @@ void Tables::write(const Batch::FailuresCleared& cleared) {
 }
 
 void Tables::write(const Batch::State& state) {
-  const Bookmark mark{state.job, state.position, {"state", Digest::of(*state.bytes), state.bytes->size()}};
+  const ResumePoint mark{state.job, state.position, {"state", Digest::of(*state.bytes), state.bytes->size()}};
   database_.run("REPLACE INTO states VALUES(?, ?, ?, ?)", state.job, mark.file.hash, Blob{seal(mark)},
                 Blob{*state.bytes});
 }
@@ -172,7 +172,7 @@ void Tables::write(const Batch::Checkpoint& checkpoint) {
                          checkpoint.first);
   }
   database_.run("REPLACE INTO checkpoints VALUES(?, ?, ?)", checkpoint.job, checkpoint.first,
-                Blob{seal(Bookmark{checkpoint.job, checkpoint.first, checkpoint.file})});
+                Blob{seal(ResumePoint{checkpoint.job, checkpoint.first, checkpoint.file})});
 }
 
 void Tables::write(const Batch::Note& note) {
@@ -191,7 +191,7 @@ Progress Tables::recover(std::vector<std::string>& damage) {
     }
   }
   for (auto query = database_.query("SELECT sealed FROM checkpoints"); query.step();) {
-    if (const auto mark = unseal<Bookmark>(query.bytes(0)))
+    if (const auto mark = unseal<ResumePoint>(query.bytes(0)))
       progress[mark->job].checkpoints[mark->position] = mark->file;
   }
   return progress;
@@ -222,7 +222,7 @@ void Tables::recover_states(Progress& progress, std::vector<std::string>& damage
     const Digest job = query.digest(0);
     if (query.bytes(1).empty() && !progress.contains(job)) continue;
     JobProgress& held = progress[job];
-    const auto mark = unseal<Bookmark>(query.bytes(1));
+    const auto mark = unseal<ResumePoint>(query.bytes(1));
     if (mark && mark->job == job && mark->file.hash == Digest::of(query.bytes(2)) &&
         mark->file.hash == query.digest(3) && held.done.count() == mark->position &&
         held.done.contains({0, mark->position})) {

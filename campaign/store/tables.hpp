@@ -63,7 +63,7 @@ class Tables {
   Database& database_;
   FileStore& files_;
   bool exist_ = false;
-  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const CampaignPlan> plan_;
   std::unordered_set<Digest> listed_;   ///< The jobs released under `plan_`.
   std::vector<AttemptRecord> history_;  ///< A batch's attempts share one row.
 };

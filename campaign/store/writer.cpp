@@ -69,7 +69,7 @@ void StoreWriter::forget(const std::string& experiment) {
   });
 }
 
-std::vector<LostOutput> StoreWriter::find_lost_outputs(const Plan& plan) {
+std::vector<LostOutput> StoreWriter::find_lost_outputs(const CampaignPlan& plan) {
   std::vector<LostOutput> lost;
   if (!tables_.exist()) return lost;
   std::unordered_set<Digest> cells;
@@ -138,7 +138,7 @@ void StoreWriter::forget_superseded() {
   });
 }
 
-void StoreWriter::rename_cells(const Plan& plan) {
+void StoreWriter::rename_cells(const CampaignPlan& plan) {
   if (tables_.exist()) transaction([&] { files_.rename_cells(plan); });
 }
 

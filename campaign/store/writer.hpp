@@ -35,7 +35,7 @@ class StoreWriter {
   /// Deletes an experiment's results and files.
   void forget(const std::string& experiment);
   /// Of the cells that `plan` has.
-  std::vector<LostOutput> find_lost_outputs(const Plan& plan);
+  std::vector<LostOutput> find_lost_outputs(const CampaignPlan& plan);
   /// Deletes just these samples' results, so that they run again.
   void forget(const std::vector<LostOutput>& lost);
   /// Also deletes the results whose files a failed job needs, if those were edited or deleted.
@@ -45,7 +45,7 @@ class StoreWriter {
   /// otherwise still be released.
   void forget_superseded();
   /// A cell keeps its results when the sweep changes around it, but its folder in outputs/ shows the sweep.
-  void rename_cells(const Plan& plan);
+  void rename_cells(const CampaignPlan& plan);
 
   /// Returns once the batch is durable. The first batch of a new folder must carry a plan.
   void commit(const Batch& batch);

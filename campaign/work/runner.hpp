@@ -24,10 +24,23 @@ class InputLost : public Error {
   using Error::Error;
 };
 
-/// What a node offers its runners. All slots call it at once.
-class Workshop {
+/// For a file that the run folder no longer holds as it was stored.
+inline Error changed_copy(const FileRef& file) {
+  return Error{"its input '" + file.name +
+               "' was edited or deleted in the run folder after it was stored. Put it back, or, if it is in "
+               "outputs/, let `troupe resume --retry-failed` make it again"};
+}
+
+/// A file that a result names has been deleted from the node's keeping.
+class OutputLost : public Error {
  public:
-  virtual ~Workshop() = default;
+  using Error::Error;
+};
+
+/// What a node offers its runners. All slots call it at once.
+class NodeStorage {
+ public:
+  virtual ~NodeStorage() = default;
 
   /// The content of one of the recipe's inputs.
   virtual std::string read(const FileRef& input) = 0;
@@ -61,7 +74,7 @@ class Attempt {
 
   /// The last checkpoint saved for the chunk's first sample, by any attempt on any node.
   virtual std::optional<FileRef> checkpoint() const = 0;
-  /// Sends a checkpoint, which `Workshop::keep` gave, for the samples that start at `first`.
+  /// Sends a checkpoint, which `NodeStorage::keep` gave, for the samples that start at `first`.
   virtual void save_checkpoint(std::uint64_t first, const FileRef& file) = 0;
 };
 
@@ -70,7 +83,7 @@ class Attempt {
 struct SampleFailure {
   Range range;
   std::string cause;
-  std::vector<FileRef> files;  ///< The logs and outputs of a program, which `Workshop::keep` gave.
+  std::vector<FileRef> files;  ///< The logs and outputs of a program, which `NodeStorage::keep` gave.
   FailedAt at = FailedAt::run;
 };
 

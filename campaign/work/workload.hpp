@@ -50,9 +50,9 @@ struct Cell {
 };
 
 /// The ledger and the store, as one experiment's workload sees them.
-class Board {
+class JobSink {
  public:
-  virtual ~Board() = default;
+  virtual ~JobSink() = default;
 
   /// Makes a job ready. Only the samples that the store lacks will run. A finished job may be released
   /// again with more samples.
@@ -74,7 +74,7 @@ struct Totals {
 };
 
 /// The most that any one of an experiment's processes takes.
-struct Appetite {
+struct PeakResources {
   std::uint32_t cores = 1;
   std::uint64_t memory_bytes = 0;
 
@@ -101,7 +101,7 @@ class Workload {
 
   /// `cells` are those of `add_cell`, in order, and outlive the workload.
   virtual Totals totals(const std::vector<Cell>& cells) const = 0;
-  virtual Appetite appetite() const { return {}; }
+  virtual PeakResources peak_resources() const { return {}; }
   /// Whether any of its jobs has `replicate = false`.
   virtual bool has_side_effects() const { return false; }
   /// Before `start`, tells of a recipe that gave stored results, and of its cell if that is still wanted.
@@ -111,10 +111,10 @@ class Workload {
     return std::nullopt;
   }
   /// Is called again if stored results are revoked, and the workload then begins afresh.
-  virtual void start(const std::vector<Cell>& cells, Board& board) = 0;
+  virtual void start(const std::vector<Cell>& cells, JobSink& sink) = 0;
 
   /// Every sample of `job` is durable, or `failed` of them have failed for good.
-  virtual void on_finished(const Job& /*job*/, std::uint64_t /*failed*/, Board& /*board*/) {}
+  virtual void on_finished(const Job& /*job*/, std::uint64_t /*failed*/, JobSink& /*sink*/) {}
 
   /// How many stored samples of finished jobs count as failed, because they lack a row where others have one.
   virtual std::uint64_t samples_without_row() const { return 0; }

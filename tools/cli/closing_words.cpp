@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "campaign/command/shell.hpp"
-#include "campaign/report/report.hpp"
-#include "campaign/results/failed_samples.hpp"
+#include "analysis/report/report.hpp"
+#include "campaign/workloads/failed_samples.hpp"
+#include "sim/base/shell.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/execution_report.hpp"

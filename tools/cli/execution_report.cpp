@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "campaign/execute/measurements.hpp"
+#include "analysis/results/execution_times.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"

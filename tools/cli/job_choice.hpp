@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "campaign/results/selection.hpp"
+#include "analysis/results/selection.hpp"
 #include "tools/cli/command.hpp"
 
 namespace troupe {

@@ -4,10 +4,10 @@
 #include <thread>
 
 #include "actors/launch/roster.hpp"
+#include "actors/run/requests.hpp"
 #include "campaign/store/privacy.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
-#include "tools/cli/requests.hpp"
 
 namespace troupe {
 namespace {

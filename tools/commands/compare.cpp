@@ -1,4 +1,4 @@
-#include "campaign/results/compare.hpp"
+#include "analysis/results/compare.hpp"
 
 #include <algorithm>
 #include <sstream>

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "campaign/execute/schedule.hpp"
+#include "campaign/workloads/execute/schedule.hpp"
 #include "sim/workflow/read.hpp"
 #include "tools/cli/console.hpp"
-#include "tools/cli/run_campaign.hpp"
+#include "tools/cli/terminal_run.hpp"
 
 namespace troupe {
 namespace {
@@ -34,27 +34,27 @@ class ExecuteCommand : public Command {
          {"--setup", &setup_, "A shell line that each node runs first, such as 'module load gcc'", "LINE"},
          {"--retries", &retries_, "How often a failing task is tried again (default: 2)", "N"},
          {"--time-limit", &time_limit_, "The longest that a task may run", "TIME"}}};
-    options_.declare(usage.options);
+    run_.declare(usage.options);
     return usage;
   }
 
   Exit run() override {
     if (plan_.empty()) throw InputError("--plan is required; `troupe replay` writes plans");
     if (scale_ && *scale_ <= 0) throw InputError("--emulate must be above 0");
-    const bool nodes_join = options_.listen || options_.nodes;
+    const bool nodes_join = run_.options().listen || run_.options().nodes;
     if (wait_for_ > 1 && !nodes_join) throw InputError("--wait-for needs --listen or --nodes");
     const Schedule schedule =
         read_schedule(read_file(plan_), plan_, read_workflow(read_file(workflow_), workflow_));
     if (nodes_join && !wait_for_) wait_for_ = std::ssize(schedule.vm_names);
     if (wait_for_ > 1)
       say(fmt::format("The plan starts once there are {} nodes; --wait-for changes that.", *wait_for_));
-    if (scale_ && !options_.slots) options_.slots = std::clamp(schedule.cores, 1U, most_default_slots);
+    if (scale_ && !run_.options().slots)
+      run_.options().slots = std::clamp(schedule.cores, 1U, most_default_slots);
 
     const std::string name =
         fmt::format("{}-{}", fs::path{workflow_}.stem().native(), fs::path{plan_}.stem().native());
     const RunFolder folder{out_.value_or("runs/" + name)};
-    return run_campaign(campaign_text(folder), fs::path{workflow_}.parent_path() / "troupe execute", folder,
-                        options_);
+    return run_.run(campaign_text(folder), fs::path{workflow_}.parent_path() / "troupe execute", folder);
   }
 
  private:
@@ -85,7 +85,7 @@ class ExecuteCommand : public Command {
   std::optional<std::string> setup_;
   std::optional<std::int64_t> retries_;
   std::optional<Duration> time_limit_;
-  RunOptions options_;
+  TerminalRun run_;
 };
 
 const Registered<ExecuteCommand> execute_command;

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "campaign/command/shell.hpp"
 #include "sim/base/embedded.hpp"
 #include "sim/base/error.hpp"
 #include "sim/base/files.hpp"
+#include "sim/base/shell.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
 

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "actors/launch/allocation.hpp"
-#include "actors/node_run.hpp"
-#include "actors/signals.hpp"
+#include "actors/run/node_run.hpp"
+#include "actors/run/signals.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"

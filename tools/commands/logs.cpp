@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "campaign/results/failed_samples.hpp"
-#include "campaign/results/selection.hpp"
+#include "analysis/results/selection.hpp"
 #include "campaign/store/output_files.hpp"
+#include "campaign/workloads/failed_samples.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/job_choice.hpp"
 

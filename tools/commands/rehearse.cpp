@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
-#include "campaign/rehearsal/rehearsal.hpp"
-#include "campaign/rehearsal/survey.hpp"
+#include "actors/rehearsal/rehearsal.hpp"
+#include "actors/rehearsal/survey.hpp"
 #include "sim/base/files.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/command.hpp"

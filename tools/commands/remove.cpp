@@ -1,6 +1,6 @@
+#include "actors/run/requests.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
-#include "tools/cli/requests.hpp"
 
 namespace troupe {
 namespace {

@@ -1,16 +1,15 @@
-#include "campaign/episodes/replay.hpp"
-
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <array>
 
+#include "actors/worker/command_replay.hpp"
+#include "analysis/replay/episode_replay.hpp"
+#include "analysis/report/page.hpp"
 #include "campaign/build.hpp"
-#include "campaign/command/replay.hpp"
-#include "campaign/episodes/episode_runner.hpp"
-#include "campaign/report/page.hpp"
 #include "campaign/store/privacy.hpp"
+#include "campaign/workloads/simulate/episode_runner.hpp"
 #include "sim/base/files.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/job_choice.hpp"

@@ -1,4 +1,4 @@
-#include "campaign/report/report.hpp"
+#include "analysis/report/report.hpp"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "campaign/results/rows.hpp"
-#include "campaign/results/summary_table.hpp"
+#include "analysis/results/rows.hpp"
+#include "analysis/results/summary_table.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/job_choice.hpp"
 

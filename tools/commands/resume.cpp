@@ -1,4 +1,4 @@
-#include "tools/cli/run_campaign.hpp"
+#include "tools/cli/terminal_run.hpp"
 
 namespace troupe {
 namespace {
@@ -10,15 +10,15 @@ class ResumeCommand : public Command {
                 "Go on from a run folder, with its last options unless new ones are given",
                 {"troupe resume runs/first", "troupe resume runs/first --slots 16 --retry-failed"},
                 {{"DIR", &folder_, "The run folder"}}};
-    options_.declare(usage.options);
+    run_.declare(usage.options);
     return usage;
   }
 
-  Exit run() override { return resume_campaign(RunFolder{folder_}, options_); }
+  Exit run() override { return run_.resume(RunFolder{folder_}); }
 
  private:
   std::string folder_;
-  RunOptions options_;
+  TerminalRun run_;
 };
 
 const Registered<ResumeCommand> resume_command;

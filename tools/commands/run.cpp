@@ -1,5 +1,5 @@
 #include "campaign/file/campaign.hpp"
-#include "tools/cli/run_campaign.hpp"
+#include "tools/cli/terminal_run.hpp"
 
 namespace troupe {
 namespace {
@@ -13,20 +13,20 @@ class RunCommand : public Command {
                  "troupe run campaign.toml --listen --detach"},
                 {{"FILE", &file_, "The campaign file"},
                  {"--out", &out_, "The run folder (default: runs/ and the file's name)", "DIR"}}};
-    options_.declare(usage.options);
+    run_.declare(usage.options);
     return usage;
   }
 
   Exit run() override {
     const std::filesystem::path file{file_};
     const RunFolder folder{out_ ? std::filesystem::path{*out_} : "runs" / file.stem()};
-    return run_campaign(read_file(file, max_campaign_file_bytes), file, folder, options_);
+    return run_.run(read_file(file, max_campaign_file_bytes), file, folder);
   }
 
  private:
   std::string file_;
   std::optional<std::string> out_;
-  RunOptions options_;
+  TerminalRun run_;
 };
 
 const Registered<RunCommand> run_command;

@@ -6,8 +6,8 @@
 #include <random>
 
 #include "actors/wire/ticket.hpp"
-#include "campaign/report/page.hpp"
-#include "campaign/report/report.hpp"
+#include "analysis/report/page.hpp"
+#include "analysis/report/report.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/command.hpp"
 

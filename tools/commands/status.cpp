@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "actors/launch/roster.hpp"
-#include "campaign/results/table_writer.hpp"
+#include "analysis/results/table_writer.hpp"
 #include "campaign/store/reader.hpp"
 #include "sim/base/text.hpp"
 #include "tools/cli/command.hpp"

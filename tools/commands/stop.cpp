@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "actors/launch/launcher.hpp"
-#include "campaign/command/shell.hpp"
+#include "actors/run/launcher.hpp"
 #include "campaign/store/reader.hpp"
+#include "sim/base/shell.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
 

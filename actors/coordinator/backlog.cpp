@@ -1,0 +1,126 @@
+#include "actors/coordinator/backlog.hpp"
+
+#include <algorithm>
+
+namespace troupe {
+namespace {
+
+std::uint64_t units_of(const JobState& job, std::uint64_t samples) {
+  constexpr std::uint64_t plenty = 1'000'000'000;
+  if (job.shape == Shape::sequential) return std::min<std::uint64_t>(samples, 1);
+  const std::uint64_t size = job.grid_step();
+  return std::min((samples + size - 1) / size, plenty) * job.recipe->cores;
+}
+
+}  // namespace
+
+Backlog::Entry& Backlog::entry(const JobState& job) const {
+  Entry& found = entries_[job];
+  if (!found.group) {
+    // Sums are kept for each experiment, so a group stays within one.
+    found.group = &groups_[{job.cost_key.high, job.cost_key.low + job.experiment}];
+    if (found.group->steps_per_sample == 0) found.group->steps_per_sample = job.steps_per_sample;
+  }
+  return found;
+}
+
+void Backlog::count_group(const JobState& job, double sign) {
+  const Group& group = *entry(job).group;
+  const auto count = [&](Amount& amount, double samples) {
+    if (group.cost.measured()) {
+      amount.measured_s += sign * samples * group.cost.sample_s();
+    } else {
+      amount.unmeasured_steps += sign * samples * group.steps_per_sample;
+    }
+  };
+  count(experiments_[job.experiment].waiting, group.waiting);
+  count(experiments_[job.experiment].assigned, group.assigned);
+}
+
+void Backlog::change(const JobState& job, const std::function<void(Entry&)>& edit) {
+  Entry& held = entry(job);
+  const Needs needs{job.holds_up_another, job.recipe->cores, job.recipe->memory_bytes, job.seat};
+  const auto turn = [&] {
+    if (job.holds_up_another) return Turn{-1, 0, 0, job.index};
+    if (job.has_deadline()) return Turn{0, held.probes_out, held.waiting.front().first, job.index};
+    return Turn{job.shape == Shape::sequential ? 1 : 2, held.probes_out, 0, job.index};
+  };
+  const std::uint64_t before = held.waiting.count();
+  auto& queue = queues_[needs];
+  if (before > 0) queue.erase(turn());
+  edit(held);
+  const std::uint64_t after = held.waiting.count();
+  if (after > 0) queue.emplace(turn(), &job);
+  if (queue.empty()) queues_.erase(needs);
+
+  units_ += units_of(job, after) - units_of(job, before);
+  if (job.has_deadline()) return;
+  const double added = static_cast<double>(after) - static_cast<double>(before);
+  count_group(job, -1);
+  held.group->waiting += added;
+  held.group->assigned += std::max(-added, 0.0);
+  count_group(job, 1);
+}
+
+void Backlog::add(const JobState& job, Range range) {
+  events_.emplace_back(WorkAdded{});
+  change(job, [&](Entry& held) {
+    held.waiting.add(range);
+    held.probes_out = 0;
+  });
+}
+
+void Backlog::remove(const JobState& job, Range range) {
+  if (waiting(job).count_in(range) == 0) return;
+  change(job, [&](Entry& held) {
+    held.waiting.remove(range);
+    if (job.is_adaptive && !held.group->cost.measured()) ++held.probes_out;
+  });
+}
+
+const JobState* Backlog::next(const std::function<bool(const JobState&)>& suits) const {
+  const std::pair<const Turn, const JobState*>* best = nullptr;
+  for (const auto& [needs, queue] : queues_) {
+    const auto& first = *queue.begin();
+    if ((!best || first.first < best->first) && suits(*first.second)) best = &first;
+  }
+  return best ? best->second : nullptr;
+}
+
+double Backlog::sample_s(const JobState& job) const {
+  const CostModel& model = cost(job);
+  const double alike_s = experiments_[job.experiment].last_step_s * job.steps_per_sample;
+  return model.measured() || (model.known() && model.sample_s() < alike_s) ? model.sample_s() : alike_s;
+}
+
+void Backlog::measure(const JobState& job, const std::function<void(CostModel&)>& add_measurement) {
+  if (entry(job).probes_out > 0) change(job, [](Entry& held) { held.probes_out = 0; });
+  CostModel& model = entry(job).group->cost;
+  count_group(job, -1);
+  add_measurement(model);
+  count_group(job, 1);
+
+  ExperimentWork& work = experiments_[job.experiment];
+  if (!model.known() || (!model.measured() && reference_job(job))) return;
+  if (const ReleasedJob* released = job.as_released()) work.last_timed = released;
+  work.last_step_s = model.sample_s() / job.steps_per_sample;
+}
+
+const JobState* Backlog::reference_job(const JobState& job) const {
+  const JobState* last = experiments_[job.experiment].last_timed;
+  return last && cost(*last).measured() ? last : nullptr;
+}
+
+void Backlog::guess_cost(const JobState& job) {
+  if (const JobState* last = experiments_[job.experiment].last_timed)
+    entry(job).group->cost.guess_from(cost(*last));
+}
+
+double Backlog::sum(Amount ExperimentWork::* which) const {
+  double work = 0;
+  for (const ExperimentWork& each : experiments_)
+    work += (each.*which).measured_s + (each.*which).unmeasured_steps * each.last_step_s;
+  return std::max(work, 0.0);
+}
+
+}  // namespace troupe

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "actors/coordinator/dispatch_events.hpp"
+#include "actors/coordinator/job_state.hpp"
+#include "policies/dispatch/cost_model.hpp"
+
+namespace troupe {
+
+/// Owns the samples that are ready and that no node holds, and what they are expected to cost. It reports
+/// `WorkAdded`.
+class Backlog {
+ public:
+  Backlog(std::size_t experiments, DispatchEvents& events) : events_(events), experiments_(experiments) {}
+
+  void add(const JobState& job, Range range);
+  void remove(const JobState& job, Range range);
+  /// For an empty job whose index will be used again.
+  void forget(const JobState& job) { entries_[job] = {}; }
+
+  const RangeSet& waiting(const JobState& job) const { return entry(job).waiting; }
+  bool empty() const { return queues_.empty(); }
+  /// Whether all that waits, if anything, holds up another job.
+  bool is_all_urgent() const { return queues_.empty() || queues_.begin()->first.is_urgent; }
+  /// The job to take from next, among those that `suits` takes. It is asked about one job for each
+  /// combination of cores, memory and seat.
+  const JobState* next(const std::function<bool(const JobState&)>& suits) const;
+
+  const CostModel& cost(const JobState& job) const { return entry(job).group->cost; }
+  /// Seconds for one sample at speed 1: measured, or else like the experiment's last measured cell, or else
+  /// the last bound, or else 0.
+  double sample_s(const JobState& job) const;
+  void measure(const JobState& job, const std::function<void(CostModel&)>& add_measurement);
+  /// The measured job that the experiment's other jobs are taken to be like, if there is one.
+  const JobState* reference_job(const JobState& job) const;
+  /// See `CostModel::guess_from`.
+  void guess_cost(const JobState& job);
+
+  // Work is in seconds at speed 1, and leaves out jobs with a deadline.
+  double unassigned_work() const { return sum(&ExperimentWork::waiting); }
+  double assigned_work() const { return sum(&ExperimentWork::assigned); }
+  /// The most slots that the backlog could keep busy.
+  std::uint64_t units() const { return units_; }
+
+ private:
+  /// The jobs that share a cost key.
+  struct Group {
+    CostModel cost;
+    double steps_per_sample = 0;
+    double waiting = 0;
+    double assigned = 0;
+  };
+  /// Steps are summed apart until their group is measured.
+  struct Amount {
+    double measured_s = 0;
+    double unmeasured_steps = 0;
+  };
+  struct ExperimentWork {
+    Amount waiting;
+    Amount assigned;
+    double last_step_s = 0;
+    const ReleasedJob* last_timed = nullptr;  ///< A measured one, once there is any.
+  };
+  /// Lower goes first: jobs that hold up another, then deadlines, then long sequences, then the order of
+  /// release.
+  struct Turn {
+    int urgency = 0;
+    std::uint32_t probes_out = 0;
+    std::uint64_t samples_taken = 0;  ///< Only with a deadline, which cells share evenly.
+    std::uint32_t index = 0;
+
+    auto operator<=>(const Turn&) const = default;
+  };
+  struct Needs {
+    bool is_urgent = false;
+    std::uint32_t cores = 0;
+    std::uint64_t memory_bytes = 0;
+    std::uint32_t seat = 0;
+
+    auto operator<=>(const Needs&) const = default;
+  };
+  struct Entry {
+    RangeSet waiting;
+    Group* group = nullptr;
+    /// Adaptive chunks that are out to time it. Each costs a start-up, so other cells go first meanwhile.
+    std::uint32_t probes_out = 0;
+  };
+
+  Entry& entry(const JobState& job) const;
+  void change(const JobState& job, const std::function<void(Entry&)>& edit);
+  void count_group(const JobState& job, double sign);
+  double sum(Amount ExperimentWork::* which) const;
+
+  DispatchEvents& events_;
+  // A job gets its entry and its group when it is first asked about.
+  mutable PerJob<Entry> entries_;
+  mutable std::unordered_map<Digest, Group> groups_;
+  std::vector<ExperimentWork> experiments_;
+  std::map<Needs, std::map<Turn, const JobState*>> queues_;
+  std::uint64_t units_ = 0;
+};
+
+}  // namespace troupe

@@ -1,0 +1,335 @@
+#include "actors/coordinator/dispatcher.hpp"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "actors/protocol/probes.hpp"
+#include "sim/base/text.hpp"
+
+namespace troupe {
+namespace {
+
+/// How long a job with side effects waits for a node to come back and tell what became of a sample.
+constexpr Duration wait_for_word = std::chrono::seconds{5};
+
+}  // namespace
+
+Dispatcher::Dispatcher(const CoordinatorOptions& options, Ledger& ledger, Journal& journal, Fleet& fleet,
+                       Sessions& sessions, CoordinatorIo& io, DispatchEvents& events)
+    : options_(options),
+      ledger_(ledger),
+      journal_(journal),
+      fleet_(fleet),
+      sessions_(sessions),
+      events_(events),
+      quorum_(options, ledger, internal_jobs_, journal, backlog_, leases_, fleet, io, events) {}
+
+const JobState* Dispatcher::find(const Digest& job) const {
+  if (const ReleasedJob* released = ledger_.find(job)) return released;
+  return internal_jobs_.find(job);
+}
+
+std::optional<std::string> Dispatcher::advance(Duration now) {
+  handle_events(now);
+  // Until the first batch is durable, there is no store to serve inputs.
+  if (halted_ || dead_end_ || !journal_.is_durable(1)) return dead_end_;
+  if (!begun_ && fleet_.power().nodes >= std::max(options_.dispatch.min_nodes, 1U)) {
+    begun_ = true;
+    sizer_.begin(now);
+  }
+  if (begun_ && assigner_.assign(now)) use_idle_slots(now);
+  handle_events(now);
+  return dead_end_;
+}
+
+void Dispatcher::handle_events(Duration now) {
+  do {
+    for (; !events_.empty(); events_.pop_front())
+      std::visit([&](const auto& event) { on(event, now); }, events_.front());
+    deadlines_.measure(backlog_, sizer_.running_work(), now);
+    for (const ReleasedJob* job : deadlines_.take_expired(now)) end_at_deadline(*job, now);
+    leases_.sort_parked(now);
+  } while (!events_.empty());
+}
+
+void Dispatcher::use_idle_slots(Duration now) {
+  const std::vector<const Node*> idle = assigner_.idle_nodes(now);
+  if (idle.empty()) return;
+  if (stragglers_.recall_stuck(now) || (!quorum_.enabled() && spreading_.use_idle_slots(idle, now))) {
+    handle_events(now);
+    assigner_.fill_idle_nodes(now);
+  }
+  if (!options_.dispatch.replicate) return;
+  stragglers_.help_late_chunks(
+      idle, [&](const Node& node, const JobState& job) { return assigner_.may_help(node, job, now); }, now);
+}
+
+void Dispatcher::on(const JobReleased& event, Duration now) {
+  const ReleasedJob& job = *event.job;
+  if (job.settled) return;
+  for (const Range missing : job.missing({0, job.samples})) backlog_.add(job, missing);
+  for (const Chunk* out : leases_.overlapping(job)) backlog_.remove(job, out->range);
+  deadlines_.add(job);
+  if (job.on_hold) holds_.emplace(options_.open_to_nodes ? now + wait_for_word : now, &job);
+  failures_.on_released(job, now);
+  quorum_.on_released(job, now);
+}
+
+void Dispatcher::on(const InternalJobEnded& event, Duration now) {
+  const InternalJob* job = internal_jobs_.find(event.job);
+  if (!job || !job->settled) return;  // An earlier event has closed it.
+  job->purpose == InternalJob::Purpose::check ? quorum_.on_check_ended(*job, now)
+                                              : spreading_.on_round_ended(*job, now);
+}
+
+void Dispatcher::on(WorkAdded /*event*/, Duration now) {
+  assigner_.on_work_added();
+  if (!backlog_.empty()) stragglers_.recall_spare_copies(now);
+}
+
+void Dispatcher::on(const NodeProvedBad& event, Duration now) {
+  if (event.node->state == Node::State::set_aside) return;
+  reach(Probe::set_aside);
+  spdlog::warn("node {} is set aside, as {}", event.node->name, event.reason);
+  fleet_.set_aside(*event.node, event.reason);
+  on_gone(*event.node, false, now);
+}
+
+void Dispatcher::on_joined(const Node& node, bool is_new, const std::vector<Hello::Running>& running,
+                           Duration now) {
+  if (is_new) {
+    leases_.add_node(node);
+    health_.add_node(node);
+    quorum_.add_node(node);
+  }
+  suspects_.on_rejoined(node);
+  if (const std::string* reason = quorum_.why_outvoted(node.name)) on(NodeProvedBad{&node, *reason}, now);
+  for (const Hello::Running& attempt : running) adopt(node, attempt, now);
+  assigner_.on_room(node);
+}
+
+void Dispatcher::adopt(const Node& node, const Hello::Running& running, Duration now) {
+  const JobState* job = find(running.job);
+  const Chunk* chunk = nullptr;
+  // A sequence's later rounds cannot wait apart from its next one, so a lone merge is not worth adopting.
+  const bool is_sequence = job && job->shape == Shape::sequential;
+  const bool is_lone_merge = is_sequence && (running.range.end < job->samples || spreading_.is_spread(*job));
+  const bool can_go_on =
+      job && !job->settled && !running.range.empty() && node.may_run(*job) && !is_lone_merge;
+  if (can_go_on && node.state != Node::State::set_aside && !leases_.knows(running.attempt)) {
+    if (!job->replicate && job->failed.contains(running.range)) {
+      reach(Probe::fate_learned);
+      ledger_.clear_failure(job->origin(), running.range);
+      backlog_.add(*job, running.range);
+    }
+    // Results that are on their way may still lie before a sequence's range, so it adopts from its own front.
+    const std::uint64_t first = is_sequence ? job->done.count() : running.range.first;
+    const Range waiting{first, std::min(backlog_.waiting(*job).run_from(first).end, running.range.end)};
+    const std::vector<const Chunk*> out = leases_.overlapping(*job, {first, first + 1});
+    const bool is_whole = job->shape == Shape::whole;
+    if (is_whole ? waiting == running.range && job->fits_grid(waiting) : !waiting.empty()) {
+      chunk = &leases_.open({job, waiting});
+    } else if (!out.empty() && (!is_whole || out.front()->range == running.range)) {
+      chunk = out.front();
+    }
+  }
+  if (!chunk) return sessions_.send(node, Cancel{running.attempt});
+  reach(Probe::adoption);
+  leases_.adopt(*chunk, node, running, now);
+}
+
+bool Dispatcher::strays(const JobState& job, const Result& result) const {
+  if (job.shape != Shape::sequential || result.range.empty()) return false;
+  const std::vector<Range> parts = job.wanted(result);
+  // A check repeats rounds from the state before them, so under a quorum they must follow the stored state.
+  return quorum_.enabled() ? parts != std::vector{result.range}
+                           : parts.empty() && result.range.end > job.done.count();
+}
+
+std::uint64_t Dispatcher::store(const Node& node, const JobState& job, const Result& result,
+                                std::vector<Batch::Upload>& uploads, Duration now) {
+  const bool counts = !strays(job, result) && !quorum_.why_outvoted(node.name) && job.admits(node.name);
+  const std::vector<Range> parts = counts ? job.wanted(result) : std::vector<Range>{};
+  std::uint64_t taken = 0;
+  for (const Range part : parts) taken += part.count();
+  if (const ReleasedJob* released = job.as_released()) {
+    for (const Range part : parts) quorum_.on_storing(node, *released, result, part, now);
+    ledger_.accept(*released, result, parts, node.name, uploads);
+  } else {
+    internal_jobs_.accept(job, result, parts, node.name);
+  }
+  if (job.role == Role::result) fleet_.add_samples(node, taken);
+  if (taken < result.range.count()) reach(Probe::duplicate);
+  return taken;
+}
+
+void Dispatcher::on_result(const Node& node, const JobState& job, const Result& result, Uploads& uploads,
+                           Duration now) {
+  const Lease* lease = leases_.find(result.attempt, node);
+  if (lease && lease->chunk->job != &job) lease = nullptr;
+  if (lease && result.checkpoint) {
+    leases_.mark_checkpointed(*lease);
+    // A sample's checkpoints are kept from one attempt at a time.
+    const ReleasedJob* released = lease->is_first() ? job.as_released() : nullptr;
+    if (released && ledger_.save_checkpoint(*released, *result.checkpoint, *uploads.checkpoint))
+      uploads.checkpoint.reset();
+  }
+  const bool has_strayed = strays(job, result);
+  const std::uint64_t taken = store(node, job, result, uploads.outputs, now);
+
+  const bool has_run =
+      !result.range.empty() || result.failed || result.busy + result.startup > Duration::zero();
+  if (lease && has_run) leases_.mark_started(*lease, now - result.busy - result.startup);
+  if (!result.range.empty()) {
+    fleet_.add_attempt(node, false);
+    health_.on_succeeded(node, job);
+    if (lease) {
+      sizer_.count(*lease, now, -1);
+      leases_.mark_progress(*lease, result.range.end, taken, measurements_.on_result(*lease, result), now);
+      sizer_.count(*lease, now);
+      if (result.last && !result.failed) stragglers_.on_lease_over(!lease->was_late);
+    }
+    if (taken > 0) {
+      retire_chunks(job, result.range, node, now);
+      spreading_.on_advanced(job, now);
+    }
+    assigner_.on_room(node);
+  }
+  if (lease) lease = leases_.find(result.attempt, node);
+  if (!lease) return;
+  if (result.last && result.failed && spreading_.is_spread(job)) {
+    spreading_.give_up(job, now);
+  } else if (result.last && result.failed) {
+    fleet_.add_attempt(node, true);
+    failures_.on_failed(*lease, *result.failed, uploads.failed, now);
+  } else if (result.last) {
+    end_unfinished(*lease, has_run, now);
+  } else if (has_strayed) {
+    leases_.end(*lease, Leases::Outcome::cancelled, now);
+  } else if (job.shape == Shape::sequential && lease->chunk->leases.size() > 1) {
+    stragglers_.drop_laggards(*lease->chunk, now);
+  }
+}
+
+void Dispatcher::retire_chunks(const JobState& job, Range range, const Node& winner, Duration now) {
+  backlog_.remove(job, range);
+  for (const Chunk* chunk : leases_.overlapping(job, range)) {
+    const std::uint64_t first = job.done.run_from(chunk->range.first).end;
+    const bool is_done = first >= chunk->range.end;
+    if (is_done && job.holds_up_another) measurements_.on_overtaken(*chunk, now);
+    if (is_done) health_.on_sample_proved_good(*chunk, winner);
+    is_done || job.shape == Shape::whole ? leases_.close(*chunk, now) : leases_.shrink(*chunk, first);
+  }
+}
+
+void Dispatcher::end_unfinished(const Lease& lease, bool may_have_run, Duration now) {
+  const Chunk& chunk = *lease.chunk;
+  const Node& node = *lease.node;
+  const bool is_set_aside = node.state == Node::State::set_aside;
+  leases_.end(lease, is_set_aside ? Leases::Outcome::cancelled : Leases::Outcome::lost, now);
+  if (chunk.job->replicate) return;
+
+  const ReleasedJob& job = chunk.job->origin();
+  const Range range = chunk.range;
+  if (!may_have_run) return ledger_.clear_failure(job, range);
+  if (!node.connected) {
+    ledger_.set_hold(job, true);
+    holds_.emplace(now + wait_for_word, &job);
+  }
+  reach(Probe::unknown_fate);
+  leases_.close(chunk, now);
+  backlog_.remove(job, range);
+  ledger_.fail(job, range, node.name, "its fate is unknown: it was cut off, or its node was lost");
+}
+
+void Dispatcher::on_gone(const Node& node, bool vanished, Duration now) {
+  const NodeLoad& load = leases_.load(node);
+  while (!load.queued.empty()) end_unfinished(*load.queued.back(), true, now);
+  for (std::size_t lost = node.state == Node::State::lost ? load.running.size() : 0; lost > 0; --lost)
+    stragglers_.on_lease_over(false);
+  if (vanished) suspects_.on_lost(node, now);
+  while (!load.running.empty()) end_unfinished(*load.running.back(), true, now);
+}
+
+void Dispatcher::on_tick(Duration now) {
+  fleet_.measure(now);
+  quorum_.on_tick(now);
+  failures_.on_tick(now);
+  spreading_.on_tick(now);
+  assigner_.on_tick(now);
+  for (; !holds_.empty() && holds_.begin()->first <= now; holds_.erase(holds_.begin()))
+    ledger_.set_hold(*holds_.begin()->second, false);
+  if (auto cause = why_one_node_is_not_enough()) events_.emplace_back(DeadEnd{std::move(*cause)});
+}
+
+void Dispatcher::end_at_deadline(const ReleasedJob& job, Duration now) {
+  if (job.settled) return;
+  reach(Probe::deadline_cut);
+  // Side effects cannot be taken back, so such samples run to their end once they are out.
+  if (job.replicate) leases_.withdraw(job, now);
+  const std::vector<const Chunk*> out = leases_.overlapping(job);
+  ledger_.cut(job, out.empty() ? 0 : out.back()->range.end);
+  backlog_.remove(job, {job.samples, max_samples});
+}
+
+std::optional<std::string> Dispatcher::why_one_node_is_not_enough() const {
+  if (options_.open_to_nodes || fleet_.nodes().empty()) return std::nullopt;
+  if (options_.dispatch.min_nodes > 1) return "'min_nodes' waits for nodes that cannot join without --listen";
+  const Node& node = fleet_.nodes().front();
+  const JobState* unfit = backlog_.next([&](const JobState& job) { return !node.could_hold(*job.recipe); });
+  if (!unfit) return std::nullopt;
+  return fmt::format("experiment '{}' needs {} and {} MiB a process, but this machine offers {} and {} MiB",
+                     ledger_.plan().experiments[unfit->experiment].name,
+                     counted(unfit->recipe->cores, "core"), unfit->recipe->memory_bytes >> 20,
+                     counted(node.slots, "slot"), node.memory_bytes >> 20);
+}
+
+std::string Dispatcher::idle_reason(const Node& node, Duration now) const {
+  return begun_ ? assigner_.idle_reason(node, now)
+                : fmt::format("waiting until {} nodes have joined", options_.dispatch.min_nodes);
+}
+
+void Dispatcher::describe(Status& status, Duration now) {
+  status.deadline_left = deadlines_.longest_left(now);
+  status.deadline_clocks = deadlines_.clocks(now);
+  forecast_.describe(status, now);
+  status.unassigned_units = backlog_.units() + leases_.parked_count() + leases_.isolated_count();
+  const double work = backlog_.unassigned_work();
+  if (backlog_.empty() || (work > 0 && !status.deadline_left))
+    status.unassigned_work_s = work / fleet_.usual_speed();
+}
+
+void Dispatcher::check_consistency(const JobState& job) const {
+  const Range all{0, job.samples};
+  RangeSet held = backlog_.waiting(job);
+  for (const Chunk* chunk : leases_.overlapping(job, all)) {
+    if (held.count_in(chunk->range) > 0) throw std::logic_error("samples are in two places");
+    if (chunk->leases.empty() && !chunk->queue && !spreading_.is_spread(job))
+      throw std::logic_error("a chunk is orphaned");
+    if (job.shape == Shape::sequential && !chunk->leases.empty() && chunk->range.first != job.done.count())
+      throw std::logic_error("a sequence runs ahead of its state");
+    held.add(chunk->range);
+  }
+  for (const Range missing : job.missing(all)) {
+    if (!held.contains(missing)) throw std::logic_error("samples are nowhere");
+  }
+  if (job.settled && !held.empty()) throw std::logic_error("a finished job is still out");
+}
+
+void Dispatcher::check_consistency() const {
+  for (const ReleasedJob& job : ledger_.jobs()) check_consistency(job);
+  for (const auto& [id, job] : internal_jobs_.open_jobs()) check_consistency(*job);
+  for (const Node& node : fleet_.nodes()) {
+    const NodeLoad& load = leases_.load(node);
+    std::uint32_t cores = 0;
+    for (const Lease* lease : load.running) cores += lease->chunk->job->recipe->cores;
+    if (cores != load.cores_taken) throw std::logic_error("a node's cores are miscounted");
+    if (!node.connected && !load.empty()) throw std::logic_error("a node that is gone holds work");
+    if (load.is_reserved() && load.running.size() + load.queued.size() > 1)
+      throw std::logic_error("a suspect does not run alone");
+  }
+}
+
+}  // namespace troupe

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "actors/coordinator/assigner.hpp"
+#include "actors/coordinator/forecast.hpp"
+#include "actors/coordinator/stragglers.hpp"
+
+namespace troupe {
+
+/// Passes what nodes report to the parts of dispatch, and then the parts' own events to each other.
+///
+/// Each member owns its state, and is given only those declared before it. What a later one must know goes
+/// through `DispatchEvents`.
+class Dispatcher {
+ public:
+  Dispatcher(const CoordinatorOptions& options, Ledger& ledger, Journal& journal, Fleet& fleet,
+             Sessions& sessions, CoordinatorIo& io, DispatchEvents& events);
+
+  const JobState* find(const Digest& job) const;
+
+  /// `is_new` tells a process that has just started from one that comes back.
+  void on_joined(const Node& node, bool is_new, const std::vector<Hello::Running>& running, Duration now);
+  void on_result(const Node& node, const JobState& job, const Result& result, Uploads& uploads, Duration now);
+  /// The node will finish nothing more of what it holds. It has `vanished` if it gave no warning.
+  void on_gone(const Node& node, bool vanished, Duration now);
+  void on_tick(Duration now);
+
+  /// Follows each of those: handles the events that it caused, and then hands out work. Returns why the
+  /// campaign cannot go on, if it cannot.
+  std::optional<std::string> advance(Duration now);
+  void before_commit() { quorum_.before_commit(); }
+  /// Hands out nothing more.
+  void halt() { halted_ = true; }
+
+  /// Whether results wait to be revoked, so that the campaign may not end.
+  bool busy() const { return quorum_.busy(); }
+  const NodeLoad& load(const Node& node) const { return leases_.load(node); }
+  std::string idle_reason(const Node& node, Duration now) const;
+  void describe(Status& status, Duration now);
+  /// Throws std::logic_error unless each sample that a job lacks is in exactly one place. For tests.
+  void check_consistency() const;
+
+ private:
+  void on(const JobReleased& event, Duration now);
+  void on(const InternalJobEnded& event, Duration now);
+  void on(WorkAdded event, Duration now);
+  void on(SlotFreed event, Duration /*now*/) { assigner_.on_room(*event.node); }
+  void on(const NodeProvedBad& event, Duration now);
+  void on(LoserKnownToStore /*event*/, Duration now) { quorum_.on_loser_known_to_store(now); }
+  void on(const ResultUnprovable& event, Duration now) { quorum_.revoke({event.result}, now); }
+  void on(const DeadEnd& event, Duration /*now*/) { dead_end_ = event.cause; }
+  void handle_events(Duration now);
+  void use_idle_slots(Duration now);
+
+  void adopt(const Node& node, const Hello::Running& running, Duration now);
+  /// Whether a sequence's result goes on from another state than the stored one.
+  bool strays(const JobState& job, const Result& result) const;
+  /// Returns how many of the result's samples were new.
+  std::uint64_t store(const Node& node, const JobState& job, const Result& result,
+                      std::vector<Batch::Upload>& uploads, Duration now);
+  void retire_chunks(const JobState& job, Range range, const Node& winner, Duration now);
+  void end_unfinished(const Lease& lease, bool may_have_run, Duration now);
+  void end_at_deadline(const ReleasedJob& job, Duration now);
+  std::optional<std::string> why_one_node_is_not_enough() const;
+  void check_consistency(const JobState& job) const;
+
+  const CoordinatorOptions& options_;
+  Ledger& ledger_;
+  Journal& journal_;
+  Fleet& fleet_;
+  Sessions& sessions_;
+  DispatchEvents& events_;
+
+  InternalJobs internal_jobs_{events_};
+  Backlog backlog_{ledger_.plan().experiments.size(), events_};
+  Leases leases_{backlog_, fleet_, sessions_, journal_, events_, options_.run, options_.elapsed_before};
+  Measurements measurements_{backlog_, fleet_};
+  Deadlines deadlines_{ledger_.plan(), options_.deadline_used};
+  ChunkSizer sizer_{*options_.dispatch.chunking, backlog_, fleet_, deadlines_};
+  NodeHealth health_{options_, ledger_.plan(), fleet_, leases_, events_};
+  Failures failures_{ledger_, internal_jobs_, backlog_, leases_, fleet_, health_, events_};
+  Suspects suspects_{ledger_, backlog_, leases_, failures_};
+  Stragglers stragglers_{backlog_, leases_, fleet_};
+  Spreading spreading_{internal_jobs_, backlog_, leases_, fleet_};
+  Quorum quorum_;
+  Assigner assigner_{backlog_, leases_,   fleet_,
+                     sizer_,   suspects_, {failures_, health_, measurements_, spreading_, quorum_}};
+  Forecast forecast_{ledger_, backlog_, leases_, fleet_};
+
+  std::multimap<Duration, const ReleasedJob*> holds_;  ///< When each job on hold stops waiting for word.
+  std::optional<std::string> dead_end_;
+  bool begun_ = false;
+  bool halted_ = false;
+};
+
+}  // namespace troupe

@@ -1,0 +1,112 @@
+#include "actors/coordinator/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/base/text.hpp"
+
+namespace troupe {
+
+std::string plain_text(const std::string& text) {
+  constexpr std::size_t max_bytes = 200;
+  return printable(text.substr(0, max_bytes));
+}
+
+const Node* Fleet::find(NodeId id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+const Node& Fleet::add(NodeId id, const std::string& name) {
+  std::vector<Node*>& namesakes = by_wanted_name_[name];
+  const auto gone = std::ranges::find(namesakes, false, &Node::connected);
+  Node* node = gone == namesakes.end() ? nullptr : *gone;
+  if (node) {
+    // A restarted node takes over its old record, so that the fleet does not grow with every restart.
+    by_id_.erase(node->id);
+    *node = Node{.index = node->index, .name = node->name, .samples_done = node->samples_done};
+  } else {
+    std::string unique = name;
+    for (std::size_t copy = std::max<std::size_t>(namesakes.size(), 1); !names_.insert(unique).second;)
+      unique = fmt::format("{}-{}", name, ++copy);
+    nodes_.push_back({.index = static_cast<std::uint32_t>(nodes_.size()), .name = unique});
+    node = namesakes.emplace_back(&nodes_.back());
+  }
+  node->id = id;
+  by_id_[id] = node;
+  return *node;
+}
+
+void Fleet::on_hello(const Node& node, const Hello& hello, bool is_rejoin, Duration now) {
+  Node& joined = own(node);
+  joined.slots = hello.slots;
+  joined.memory_bytes = hello.memory_bytes;
+  if (hello.time_left) joined.wall_time_end = now + *hello.time_left;
+  joined.connected = true;
+  joined.catching_up = is_rejoin;
+  joined.heard_at = now;
+  if (node.state == Node::State::set_aside) return;
+  joined.state = Node::State::active;
+  count(node);
+}
+
+void Fleet::on_heartbeat(const Node& node, const Heartbeat& heartbeat) {
+  SiteEstimate& estimate = own(node).estimate;
+  if (heartbeat.round_trip) {
+    // An echo that sat behind a freeze or a large file says little about the next one.
+    const double longest_s = 4 * estimate.round_trip_s.mean_or(0.25) + 0.005;
+    estimate.round_trip_s.add(std::min(to_seconds(*heartbeat.round_trip), longest_s));
+  }
+  if (heartbeat.bandwidth_bytes_per_s)
+    estimate.bandwidth_bytes_per_s.add(static_cast<double>(*heartbeat.bandwidth_bytes_per_s));
+  estimate.load.add(heartbeat.load_percent / 100.0);
+  if (node.state != Node::State::set_aside) own(node).reason = plain_text(heartbeat.waiting_for);
+  own(node).catching_up = false;
+}
+
+void Fleet::on_leaving(const Node& node) {
+  if (node.state == Node::State::active) own(node).state = Node::State::leaving;
+}
+
+void Fleet::on_disconnected(const Node& node, Node::State state) {
+  own(node).connected = false;
+  if (node.state != Node::State::set_aside) own(node).state = state;
+}
+
+void Fleet::set_aside(const Node& node, const std::string& reason) {
+  own(node).state = Node::State::set_aside;
+  own(node).reason = reason;
+}
+
+void Fleet::excuse_silence(Duration time, Duration now) {
+  for (Node& node : nodes_) node.heard_at = std::min(node.heard_at + time, now);
+}
+
+void Fleet::add_slowness(const Node& node, double slowness, double seconds) {
+  own(node).estimate.slowness.add(slowness, seconds);
+}
+
+void Fleet::measure(Duration now) {
+  double measured_slots = 0;
+  double measured_speed = 0;
+  for (const Node& node : nodes_) {
+    if (!node.usable(now) || node.estimate.slowness.empty()) continue;
+    measured_slots += node.slots;
+    measured_speed += node.slots * speed(node);
+  }
+  if (measured_slots > 0) usual_speed_ = measured_speed / measured_slots;
+  power_ = {};
+  for (const Node& node : nodes_) {
+    if (node.usable(now)) count(node);
+  }
+}
+
+void Fleet::count(const Node& node) {
+  power_.slots += node.slots;
+  power_.speed += node.slots * speed(node);
+  power_.delay_s += node.slots * node.round_trip_s() / 2;
+  ++power_.nodes;
+}
+
+}  // namespace troupe

@@ -1,0 +1,226 @@
+#include "actors/rehearsal/rehearsal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "sim/base/text.hpp"
+
+namespace troupe {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double slowdown = 10;
+constexpr std::size_t max_fleet_slots = 100'000;
+constexpr double longest_model_s = 120;
+constexpr double longest_campaign_s = 1e10;
+/// Beyond so many for each slot, a job's processes are played in bundles.
+constexpr double most_processes_per_slot = 200;
+
+/// Reads one `--fleet` value.
+class Description {
+ public:
+  explicit Description(std::string_view text) : text_(text) {}
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw InputError(fmt::format("--fleet '{}': {}", printable(text_), cause));
+  }
+
+  double number(std::string_view typed, std::string_view what, double low, double high) const {
+    const std::optional<double> value = parse_number(typed);
+    if (!value || *value < low || *value > high)
+      refuse(fmt::format("{} must be a number from {} to {}", what, low, high));
+    return *value;
+  }
+
+  std::uint32_t count(std::string_view typed, std::string_view what, double most) const {
+    const double value = number(typed, what, 1, most);
+    if (value != std::floor(value)) refuse(fmt::format("{} must be a whole number", what));
+    return static_cast<std::uint32_t>(value);
+  }
+
+  Duration time(std::string_view typed, std::string_view what) const {
+    const std::optional<Duration> value = parse_duration(typed);
+    if (!value) refuse(fmt::format("'{}' must be a time such as 20ms or 1h30m", what));
+    return *value;
+  }
+
+ private:
+  std::string_view text_;
+};
+
+/// Takes what comes before the first `separator` off `text`.
+std::string_view take_until(std::string_view& text, std::string_view separator) {
+  const std::size_t end = std::min(text.find(separator), text.size());
+  const std::string_view taken = text.substr(0, end);
+  text.remove_prefix(std::min(end + separator.size(), text.size()));
+  return trim(taken);
+}
+
+/// From each time on, by how much the fleet's speed has changed.
+std::map<Duration, double> speed_changes(const std::vector<PlannedNode>& nodes) {
+  std::map<Duration, double> changes;
+  for (const PlannedNode& node : nodes) {
+    double speed = node.spec.slots * node.spec.speed;
+    changes[node.joins_at] += speed;
+    if (node.slows_at && *node.slows_at < node.dies_at.value_or(Duration::max())) {
+      changes[*node.slows_at] -= speed - speed / slowdown;
+      speed /= slowdown;
+    }
+    if (node.dies_at) changes[*node.dies_at] -= speed;
+  }
+  return changes;
+}
+
+double ideal_s(const std::vector<PlannedNode>& nodes, double work_s) {
+  double speed = 0;
+  double time_s = 0;
+  for (const auto& [time, change] : speed_changes(nodes)) {
+    const double done_s = speed * (to_seconds(time) - time_s);
+    if (done_s >= work_s) break;
+    work_s -= done_s;
+    time_s = to_seconds(time);
+    speed += change;
+  }
+  if (work_s > 0 && speed < 1e-6) throw InputError("every node of this fleet dies before the work is done");
+  return work_s > 0 ? time_s + work_s / speed : 0;
+}
+
+/// Leaves the job as much work in fewer, longer samples, where each would be an event of its own.
+void bundle(ScriptedJob& job, double slots, double speed) {
+  if (!job.is_process || (job.shape == Shape::whole && job.chunk_size == 0)) return;
+  const auto size = static_cast<double>(std::max<std::uint64_t>(job.chunk_size, 1));
+  const double process_s = size * job.sample_s + job.startup_s;
+  const double processes = std::ceil(static_cast<double>(job.samples) / size);
+  const double played =
+      job.deadline > 0s ? std::min(processes, to_seconds(job.deadline) * speed / process_s) : processes;
+  const double bundles = std::ceil(processes / std::ceil(played / (slots * most_processes_per_slot)));
+  if (bundles == processes) return;
+  job.samples = static_cast<std::uint64_t>(bundles);
+  job.sample_s = process_s * processes / bundles;
+  job.startup_s = 0;
+  job.chunk_size = std::min<std::uint64_t>(job.chunk_size, 1);
+}
+
+}  // namespace
+
+void add_described_nodes(std::string_view description, std::vector<PlannedNode>& nodes) {
+  static constexpr std::array<std::string_view, 6> keys{"speed", "memory", "latency",
+                                                        "joins", "slows",  "dies"};
+  const Description reader{description};
+  const std::string lowered = lower_case(description);
+  std::string_view rest = lowered;
+  std::string_view size = take_until(rest, ",");
+  if (size.find('x') == std::string_view::npos)
+    reader.refuse("it must start with NODESxSLOTS, such as 20x32");
+  const std::uint32_t count = reader.count(take_until(size, "x"), "the count of nodes", max_fleet_slots);
+  PlannedNode node{{.slots = reader.count(size, "a node's slots", max_slots)}};
+  double slowest = 1;
+  double fastest = 1;
+  while (!rest.empty()) {
+    std::string_view value = take_until(rest, ",");
+    const std::string_view key = take_until(value, "=");
+    if (key == "speed") {
+      slowest = reader.number(take_until(value, ".."), "'speed'", 0.001, 1000);
+      fastest = value.empty() ? slowest : reader.number(value, "the top of 'speed'", slowest, 1000);
+    } else if (key == "memory") {
+      const std::optional<std::uint64_t> bytes = parse_size(trim(value));
+      if (!bytes) reader.refuse("'memory' must be a size such as 64GB");
+      node.spec.memory_bytes = *bytes;
+    } else if (key == "latency") {
+      node.spec.round_trip = reader.time(value, key);
+      if (node.spec.round_trip > 1s) reader.refuse("'latency' must be at most 1s; a bare number is seconds");
+    } else if (key == "joins") {
+      node.joins_at = reader.time(value, key);
+    } else if (key == "slows") {
+      node.slows_at = reader.time(value, key);
+    } else if (key == "dies") {
+      node.dies_at = reader.time(value, key);
+    } else if (!key.empty()) {
+      reader.refuse(unknown_name_message("key", key, keys));
+    }
+  }
+  if (std::min(node.slows_at.value_or(node.joins_at), node.dies_at.value_or(node.joins_at)) < node.joins_at)
+    reader.refuse("a node cannot slow down or die before it joins");
+  std::size_t slots = std::size_t{count} * node.spec.slots;
+  for (const PlannedNode& earlier : nodes) slots += earlier.spec.slots;
+  if (slots > max_fleet_slots)
+    reader.refuse(fmt::format("a fleet has at most {} slots", count_text(max_fleet_slots)));
+  for (std::uint32_t number = 0; number < count; ++number) {
+    node.spec.name = "node" + std::to_string(nodes.size());
+    node.spec.speed = slowest + (fastest - slowest) * (count > 1 ? number / (count - 1.0) : 0.5);
+    nodes.push_back(node);
+  }
+}
+
+Rehearsal::Rehearsal(Script script, std::vector<PlannedNode> nodes)
+    : script_(std::move(script)), nodes_(std::move(nodes)) {
+  double slots = 0;
+  double speed = 0;
+  for (const PlannedNode& node : nodes_) {
+    slots += node.spec.slots;
+    speed += node.spec.slots * node.spec.speed;
+  }
+  double deadline_s = 0;
+  double longest_step_s = 0;  // That no number of slots would shorten.
+  for (ScriptedJob& job : script_) {
+    const auto holds_it = [&](const PlannedNode& node) {
+      return node.spec.slots >= job.cores && node.spec.memory_bytes >= job.memory_bytes;
+    };
+    if (std::ranges::none_of(nodes_, holds_it)) {
+      throw InputError(fmt::format("a process needs {} cores and {} MiB, which no node of this fleet has",
+                                   job.cores, job.memory_bytes >> 20));
+    }
+    job.sample_s = std::max(job.sample_s, 1e-9);
+    const auto samples = static_cast<double>(job.samples);
+    const double job_s = samples * job.sample_s * job.cores;
+    // A job that would end before its deadline counts as plain work.
+    const bool meets_deadline = job.deadline > 0s && job_s / speed > to_seconds(job.deadline);
+    if (meets_deadline) deadline_s = std::max(deadline_s, to_seconds(job.deadline));
+    if (!meets_deadline) work_s_ += job_s;
+    const double step = job.shape == Shape::sequential
+                            ? samples / job.parts
+                            : std::clamp(static_cast<double>(job.chunk_size), 1.0, std::max(samples, 1.0));
+    longest_step_s = std::max(longest_step_s, job.startup_s + step * job.sample_s * slots / speed);
+    bundle(job, slots, speed);
+  }
+  const double best_s = std::max(ideal_s(nodes_, work_s_), deadline_s);
+  const double length_s = std::max(best_s, longest_step_s);
+  if (length_s > longest_campaign_s) throw InputError("on this fleet the campaign would take over 300 years");
+  ideal_ = from_seconds(best_s);
+  scale_ = std::max(length_s / longest_model_s, 1.0);
+  patience_ = 60s + from_seconds(100 * length_s / scale_);
+  for (ScriptedJob& job : script_) {
+    job.sample_s /= scale_;
+    job.startup_s /= scale_;
+    if (job.deadline > 0s) job.deadline = std::max(scaled(job.deadline), 1us);
+    job.state_bytes = static_cast<std::uint64_t>(static_cast<double>(job.state_bytes) / scale_);
+  }
+}
+
+std::optional<Duration> Rehearsal::predict(DispatchSettings dispatch) const {
+  dispatch.node_timeout = std::max<Duration>(scaled(dispatch.node_timeout), 2s);
+  VirtualFleet fleet{script_, dispatch, 0};
+  fleet.store().skip_results();
+  fleet.conditions.commit_time = scaled(fleet.conditions.commit_time);
+  fleet.start_coordinator();
+  VirtualTimeline& timeline = fleet.timeline();
+  for (const PlannedNode& planned : nodes_) {
+    timeline.at(scaled(planned.joins_at), [&] {
+      NodeSpec spec = planned.spec;
+      spec.round_trip = scaled(spec.round_trip);
+      VirtualNode* node = &fleet.add_node(spec);
+      if (planned.slows_at)
+        timeline.at(scaled(*planned.slows_at), [node] { node->set_speed(node->spec().speed / slowdown); });
+      if (planned.dies_at) timeline.at(scaled(*planned.dies_at), [node] { node->crash(false); });
+    });
+  }
+  if (!fleet.run(patience_) || !fleet.status().error.empty()) return std::nullopt;
+  return from_seconds(to_seconds(fleet.now()) * scale_);
+}
+
+}  // namespace troupe

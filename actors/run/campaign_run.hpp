@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <variant>
+
+#include "actors/run/actor_system.hpp"
+#include "actors/run/inbox.hpp"
+#include "actors/run/signals.hpp"
+#include "actors/wire/listener.hpp"
+#include "actors/worker/node_files.hpp"
+
+namespace troupe {
+
+/// What the coordinator's process does beside coordinating.
+struct HostOptions {
+  std::uint32_t slots = 0;  ///< Of its own node; with 0 it has none.
+  std::filesystem::path work_folder;
+  std::optional<Address> listen;
+  std::optional<Address> advertise;  ///< Without a port, it takes the one that is listened on.
+};
+
+/// A coordinator at work, with its own node and its port, if it has them.
+class CampaignRun {
+ public:
+  /// Opens the port and writes the ticket. Call before any thread starts.
+  CampaignRun(CoordinatorSetup setup, const HostOptions& options);
+  CampaignRun(const CampaignRun&) = delete;
+  CampaignRun& operator=(const CampaignRun&) = delete;
+  ~CampaignRun();
+
+  /// The next status, if one comes in time. The last one's state is not `running`.
+  std::optional<Status> next_status(std::chrono::milliseconds patience);
+
+  /// Ends the run soon, with all that its own node has finished. SIGINT and SIGTERM do the same.
+  void stop();
+  void give_up(const std::string& cause) { actors_->tell_coordinator(StopRun{.failure = cause}); }
+  void dismiss(const std::string& node);
+  void expect(const QueuedSlots& queued) { actors_->tell_coordinator(queued); }
+
+  /// Lets nodes join at this address from now on, and rewrites the ticket. A run that was listening elsewhere
+  /// keeps its port if it can, and its nodes rejoin by themselves.
+  void open_port(const Address& address);
+  /// Where a program on this machine reaches the port, as the far end of a tunnel does.
+  const std::optional<Address>& local_address() const { return local_address_; }
+
+  /// Empty if the run opens no port.
+  const std::optional<Ticket>& ticket() const { return ticket_; }
+
+ private:
+  void listen(const Address& address);
+  void hear_nodes();
+  void send(const Envelope& envelope);
+  void start_own_node(const HostOptions& options, const Build& build);
+
+  RunFolder folder_;
+  Inbox<std::variant<Status, SiteEnd, InputError>> inbox_;
+  std::optional<Address> advertised_;
+  std::optional<Address> local_address_;
+  std::optional<Ticket> ticket_;
+  std::optional<NodeId> own_node_;
+  std::optional<NodeFiles> files_;
+  std::mutex listener_mutex_;  ///< The coordinator sends while `open_port` replaces it.
+  std::optional<Listener> listener_;
+  std::optional<ActorSystem> actors_;
+  std::optional<SignalWatch> signals_;
+};
+
+}  // namespace troupe

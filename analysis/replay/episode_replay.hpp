@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "campaign/store/records.hpp"
+#include "sim/engine/trace.hpp"
+
+namespace troupe {
+
+class StoreReader;
+
+/// One sample of a stored job, played again with a trace.
+struct Replay {
+  /// `job` must be of the episode runner. Throws Error if the run folder holds another result for the sample.
+  Replay(StoreReader& store, const StoredJob& job, std::vector<Label> job_labels, std::uint64_t job_sample);
+
+  std::vector<Label> labels;
+  std::uint64_t sample;
+  std::shared_ptr<const Workflow> workflow;
+  std::shared_ptr<const Cloud> cloud;
+  Trace trace;
+  Value metrics{Value::Table{}};       ///< Empty if the episode failed.
+  std::optional<std::string> failure;  ///< Why it did.
+};
+
+/// The plan as CSV: where and when each task ran.
+std::string replay_csv(const Replay& replay);
+/// The plan as JSON, with the VMs, the tries that were lost, supply and demand, and the decisions.
+std::string replay_json(const Replay& replay);
+/// Every try, as the CSV that `troupe recover` reads.
+std::string replay_trace(const Replay& replay);
+/// For a terminal: the metrics, a timeline, and tables of the decisions, VMs and tasks.
+std::string replay_text(const Replay& replay);
+
+/// "done", "failed", "interrupted", or "unfinished" if the episode failed while it ran.
+std::string_view fate_name(const TaskAttempt& attempt);
+
+}  // namespace troupe

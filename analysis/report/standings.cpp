@@ -1,0 +1,185 @@
+#include "analysis/report/standings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "analysis/results/observations.hpp"
+#include "analysis/results/summary.hpp"
+#include "campaign/workloads/failed_samples.hpp"
+
+namespace troupe {
+namespace {
+
+// A report stays small, and every `troupe run` ends with one, so its work is bounded too.
+constexpr std::size_t most_cells = 1000;
+constexpr std::size_t most_groups = 500;
+constexpr std::size_t most_metrics = 20;
+constexpr std::size_t most_failures = 10;
+constexpr std::size_t box_values = 2048;
+constexpr std::uint64_t tested_samples_in_all = 300'000;
+
+const std::vector<std::string> headline_metrics{"objective", "makespan_s", "cost_usd"};
+
+using FailureCounts = std::unordered_map<Digest, std::uint64_t>;
+
+std::string describe(const Selection& selection, const StoredJob& job, const Failure& failure) {
+  std::string text;
+  for (const auto& [key, value] : selection.labels_of(job)) {
+    text += text.empty() ? fmt::format("{} '{}'", key, value) : fmt::format(", {} = {}", key, value);
+  }
+  return fmt::format("{}, {}{}: {}", text, samples_text(job, failure.range),
+                     failure.node.empty() ? "" : ", on " + failure.node, failure.cause);
+}
+
+FailureCounts read_failures(StoreReader& store, const Selection& selection,
+                            std::vector<std::string>& listed) {
+  FailureCounts failed;
+  std::set<std::string> causes;
+  FailedSamples failed_samples{store, selection.plan};
+  for (const StoredJob& job : selection.jobs) {
+    for (const Failure& failure : failed_samples.of(job)) {
+      failed[job.id] += failure.range.count();
+      if (causes.size() < most_failures && causes.insert(failure.cause).second)
+        listed.push_back(describe(selection, job, failure));
+    }
+  }
+  return failed;
+}
+
+Standing read_standing(StoreReader& store, const Group& group, const Member& member,
+                       const FailureCounts& failed) {
+  const auto capacity = [&](std::string_view metric, std::size_t position) {
+    const bool has_box =
+        group.is_of_episodes ? std::ranges::count(headline_metrics, metric) > 0 : position < most_metrics;
+    return has_box ? box_values : 0;
+  };
+  Standing standing{&member};
+  CellSummary summary = summarise(store, *member.cell, capacity);
+  standing.expected_values = summary.expected_values;
+  standing.repeated = std::move(summary.repeated);
+  for (MetricSummary& metric : summary.metrics) {
+    if (standing.figures.size() == most_metrics) break;
+    Figure figure{std::move(metric.name), metric.rows().count(), metric.mean(), metric.half_width(),
+                  metric.missing};
+    if (metric.quantiles) figure.box = metric.quantiles->at(box_shares);
+    if (metric.quantiles && group.members.size() == 1) figure.histogram = metric.quantiles->histogram();
+    standing.figures.push_back(std::move(figure));
+  }
+  for (const StoredJob* job : member.cell->jobs) {
+    if (const auto found = failed.find(job->id); found != failed.end())
+      standing.samples_failed += found->second;
+  }
+  return standing;
+}
+
+/// A policy that fails its hard samples must not win on the easy ones.
+void keep_best(std::vector<Standing>& standings, std::size_t count) {
+  std::ranges::stable_sort(standings, {}, [](const Standing& standing) {
+    const double objective = standing.figure("objective").mean;
+    return std::pair{standing.samples_failed > 0, std::isnan(objective) ? HUGE_VAL : objective};
+  });
+  if (standings.size() > count) standings.resize(count);
+}
+
+Ranking rank(StoreReader& store, const Group& group, const FailureCounts& failed, std::size_t room) {
+  const std::size_t kept = std::min(group.members.size(), room);
+  Ranking ranking{.group = &group, .cells_left_out = group.members.size() - kept};
+  for (const Member& member :
+       std::span{group.members}.first(group.is_of_episodes ? group.members.size() : kept)) {
+    Standing standing = read_standing(store, group, member, failed);
+    if (standing.expected_values > 0) ranking.standings.push_back(std::move(standing));
+    if (ranking.standings.size() == 2 * kept) keep_best(ranking.standings, kept);
+  }
+  std::vector<std::string>& metrics = ranking.metrics;
+  if (group.is_of_episodes) {
+    keep_best(ranking.standings, kept);
+    metrics = headline_metrics;
+  }
+  for (const Standing& standing : ranking.standings) {
+    for (const Figure& figure : standing.figures) {
+      if (metrics.size() < most_metrics && std::ranges::count(metrics, figure.metric) == 0)
+        metrics.push_back(figure.metric);
+    }
+  }
+  if (!std::ranges::all_of(metrics, is_bookkeeping)) std::erase_if(metrics, is_bookkeeping);
+  return ranking;
+}
+
+}  // namespace
+
+const Figure& Standing::figure(std::string_view metric) const {
+  static const Figure none;
+  const auto found = std::ranges::find(figures, metric, &Figure::metric);
+  return found == figures.end() ? none : *found;
+}
+
+std::uint64_t Ranking::most_missing(const Standing& standing) const {
+  std::uint64_t most = 0;
+  for (const std::string& metric : metrics) {
+    if (std::ranges::count(standing.repeated, metric) > 0) continue;
+    const Figure& figure = standing.figure(metric);
+    const bool is_absent = figure.metric.empty() && standing.figures.size() < most_metrics;
+    most = std::max(most, is_absent ? standing.expected_values : figure.missing);
+  }
+  return most;
+}
+
+double Ranking::gap_percent(const Standing& standing) const {
+  return 100 * (standing.figure(metrics[0]).mean / standings[0].figure(metrics[0]).mean - 1);
+}
+
+Standings::Standings(StoreReader& store)
+    : status(current_status(store)),
+      selection(store),
+      cells_(selection.cells(Role::result)),
+      groups_(find_groups(selection.plan, cells_, {}, true)) {
+  const FailureCounts failed = read_failures(store, selection, failures);
+  // Groups share the room, so that one wide sweep does not hide the others.
+  const std::size_t share =
+      cells_.size() <= most_cells ? most_cells : most_cells / std::min<std::size_t>(groups_.size(), 50);
+  std::size_t room = most_cells;
+  for (const Group& group : groups_) {
+    if (room < std::min(group.members.size(), share) || rankings.size() == most_groups) {
+      ++groups_left_out;
+      continue;
+    }
+    Ranking ranking = rank(store, group, failed, share);
+    room -= group.members.size() - ranking.cells_left_out;
+    if (!ranking.standings.empty() && !ranking.metrics.empty()) rankings.push_back(std::move(ranking));
+  }
+  test_against_best(store);
+}
+
+void Standings::test_against_best(StoreReader& store) {
+  const auto is_contested = [](const Ranking& ranking) {
+    return ranking.group->is_of_episodes && ranking.standings.size() > 1;
+  };
+  std::uint64_t jobs = 0;
+  for (const Ranking& ranking : rankings) {
+    for (const Standing& standing : ranking.standings)
+      jobs += is_contested(ranking) ? standing.member->cell->jobs.size() : 0;
+  }
+  for (Ranking& ranking : rankings) {
+    if (!is_contested(ranking)) continue;
+    const std::uint64_t samples = std::max<std::uint64_t>(tested_samples_in_all / jobs, 100);
+    const auto observe = [&](const Member& member) {
+      Observations observations{store, member, ranking.metrics[0], samples * member.cell->jobs.size()};
+      // As in its interval, which the table shows beside the verdict.
+      observations.take_lone_training_as_policy();
+      if (observations.is_cut()) samples_tested = samples;
+      return observations;
+    };
+    const Observations best = observe(*ranking.standings[0].member);
+    std::vector<Comparison*> family;
+    for (Standing& standing : std::span{ranking.standings}.subspan(1)) {
+      standing.against_best = observe(*standing.member).against(best);
+      family.push_back(&standing.against_best);
+    }
+    correct_family(family);
+  }
+}
+
+}  // namespace troupe

@@ -1,0 +1,107 @@
+// The ranking that a run ends with, as text for a terminal.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/report/standings.hpp"
+#include "analysis/results/field_text.hpp"
+#include "analysis/results/table_writer.hpp"
+#include "sim/base/text.hpp"
+
+namespace troupe {
+namespace {
+
+std::string interval_text(const Figure& figure) {
+  if (!(figure.half_width > 0)) return rounded_text(figure.mean);
+  // The interval gets two digits, and the mean as many as it takes to reach them.
+  const int decimals = 1 - static_cast<int>(std::floor(std::log10(figure.half_width)));
+  if (decimals > 8 || std::abs(figure.mean) + figure.half_width >= 1e12)
+    return fmt::format("{:.6g} ± {:.2g}", figure.mean, figure.half_width);
+  return fmt::format("{0:.{2}f} ± {1:.{2}f}", figure.mean, figure.half_width, std::max(decimals, 0));
+}
+
+std::string remark(const Standing& standing, bool is_first) {
+  if (standing.samples_failed > 0) return count_text(standing.samples_failed) + " failed";
+  return is_first ? "" : std::string{verdict_text(standing.against_best.verdict(), true)};
+}
+
+bool tests_a_lone_training(const Ranking* ranking) {
+  return ranking->standings.size() > 1 &&
+         std::ranges::any_of(ranking->standings, [](const Standing& standing) {
+           return standing.member->cell->has_repetitions && standing.member->cell->jobs.size() == 1;
+         });
+}
+
+void add_rest(TableWriter& table, const Ranking& ranking, std::size_t shown) {
+  const std::size_t rest = ranking.standings.size() - shown + ranking.cells_left_out;
+  if (rest > 0) table.add({fmt::format("and {} more", count_text(rest))});
+}
+
+void write_policies(const std::vector<const Ranking*>& rankings, const ByteSink& sink) {
+  TableWriter table{
+      Format::table,
+      {{"policy"}, {"objective", true}, {"makespan_s", true}, {"cost_usd", true}, {"gap", true}, {""}},
+      sink};
+  for (const Ranking* ranking : rankings) {
+    table.add_heading(ranking->group->title);
+    const std::size_t shown = std::min<std::size_t>(ranking->standings.size(), rankings.size() > 3 ? 4 : 8);
+    for (std::size_t place = 0; place < shown; ++place) {
+      const Standing& standing = ranking->standings[place];
+      const bool is_best = place == 0 && ranking->standings.size() > 1 && standing.samples_failed == 0;
+      table.add({shortened(standing.member->name, 48), interval_text(standing.figure("objective")),
+                 standing.figure("makespan_s").mean, standing.figure("cost_usd").mean,
+                 is_best      ? "best"
+                 : place == 0 ? ""
+                              : percent_text(ranking->gap_percent(standing)),
+                 remark(standing, place == 0)});
+    }
+    add_rest(table, *ranking, shown);
+  }
+  table.finish();
+}
+
+void write_program(const Ranking& ranking, std::size_t most_lines, const ByteSink& sink) {
+  const auto metrics = std::span{ranking.metrics}.first(std::min<std::size_t>(ranking.metrics.size(), 4));
+  std::vector<TableWriter::Column> columns{{"cell"}, {"n", true}};
+  for (const std::string& metric : metrics) columns.push_back({shortened(metric, 24), true});
+  const bool misses_any = std::ranges::any_of(
+      ranking.standings, [&](const Standing& standing) { return ranking.most_missing(standing) > 0; });
+  if (misses_any) columns.push_back({"missing", true});
+  TableWriter table{Format::table, std::move(columns), sink};
+  table.add_heading(ranking.group->title);
+  const std::size_t shown = std::min(ranking.standings.size(), most_lines);
+  for (const Standing& standing : std::span{ranking.standings}.first(shown)) {
+    Value::List row{shortened(standing.member->name, 48), standing.figure(metrics[0]).rows};
+    for (const std::string& metric : metrics) row.emplace_back(interval_text(standing.figure(metric)));
+    if (misses_any) row.emplace_back(ranking.most_missing(standing));
+    table.add(row);
+  }
+  add_rest(table, ranking, shown);
+  table.finish();
+}
+
+}  // namespace
+
+std::string Standings::table() const {
+  const auto shown = std::span{rankings}.first(std::min<std::size_t>(rankings.size(), 8));
+  std::string text;
+  const ByteSink append = [&](std::string_view lines) {
+    text.append(text.empty() ? "" : "\n").append(lines);
+  };
+  std::vector<const Ranking*> of_policies;
+  for (const Ranking& ranking : shown) {
+    if (ranking.group->is_of_episodes) of_policies.push_back(&ranking);
+  }
+  if (!of_policies.empty()) write_policies(of_policies, append);
+  if (std::ranges::any_of(of_policies, tests_a_lone_training)) {
+    text += "One training speaks for its own policy. To test the method, set `repetitions` to 10 or so.\n";
+  }
+  for (const Ranking& ranking : shown) {
+    if (!ranking.group->is_of_episodes) write_program(ranking, 24 / shown.size(), append);
+  }
+  const std::size_t rest = rankings.size() - shown.size() + groups_left_out;
+  if (rest > 0 && !text.empty()) text += fmt::format("and {} more groups\n", count_text(rest));
+  return text;
+}
+
+}  // namespace troupe

@@ -1,0 +1,202 @@
+#include "analysis/results/groups.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "sim/base/text.hpp"
+
+namespace troupe {
+namespace {
+
+/// The settings that pose an episode's problem. All others are about the policy that meets it.
+constexpr std::array<std::string_view, 9> scenario_keys{"workflow",       "cloud",    "weight",
+                                                        "runtime_scale",  "arrivals", "default_runtime",
+                                                        "measured_noise", "budget",   "workflow_deadline"};
+constexpr std::array<std::string_view, 4> policy_keys{"autoscaler", "scheduler", "learner", "mdp"};
+
+bool plays_episodes(const PlannedExperiment& experiment) {
+  return experiment.kind == "simulate" || experiment.kind == "train";
+}
+
+/// A policy may be tested on another workflow than its cell's, so episodes go by their job's settings.
+Value settings_of(const CampaignPlan& plan, const CellJobs& cell) {
+  const bool by_job = plays_episodes(plan.experiments[cell.experiment]);
+  return parse_json(by_job ? cell.jobs[0]->recipe->settings : cell.cell->settings, "the cell's settings");
+}
+
+const Label* label_for(const CellJobs& cell, std::string_view key) {
+  if (const Label* tested =
+          cell.has_repetitions ? find_label(cell.labels, "test_" + lower_case(key)) : nullptr)
+    return tested;
+  const auto found = std::ranges::find_if(
+      cell.labels, [&](const Label& label) { return equal_ignoring_case(label.key, key); });
+  return found == cell.labels.end() ? nullptr : &*found;
+}
+
+/// Schedulers are learned for a given fleet, which is then part of the problem.
+bool learns_only_schedulers(const CampaignPlan& plan, const std::vector<CellJobs>& cells) {
+  bool learns = false;
+  for (const CellJobs& cell : cells) {
+    if (plan.experiments[cell.experiment].kind != "train") continue;
+    if (!parse_json(cell.cell->settings, "the cell's settings").find("autoscaler")) return false;
+    learns = true;
+  }
+  return learns;
+}
+
+/// A setting, or a parameter of one such as "autoscaler.vms", in any letter case.
+const Value* find_setting(const Value& settings, std::string_view key) {
+  if (const auto* whole = settings.find_in_any_case(key)) return &whole->value;
+  const std::size_t dot = key.find('.');
+  const auto* owner = dot == std::string_view::npos ? nullptr : settings.find_in_any_case(key.substr(0, dot));
+  return owner && owner->value.is<Value::Table>() ? find_setting(owner->value, key.substr(dot + 1)) : nullptr;
+}
+
+class Grouper {
+ public:
+  Grouper(const CampaignPlan& plan, const std::vector<std::string>& by, bool programs_by_experiment,
+          bool episodes_by_fleet)
+      : plan_(plan), by_(by), programs_by_experiment_(programs_by_experiment) {
+    if (episodes_by_fleet) episode_keys_.emplace_back("autoscaler");
+    for (const InputGroup& input : plan.inputs) {
+      for (const FileRef& file : input.files) paths_.emplace("file:" + file.hash.hex(), file.name);
+    }
+  }
+
+  void add(const CellJobs& cell) {
+    const PlannedExperiment& experiment = plan_.experiments[cell.experiment];
+    const bool is_of_episodes = plays_episodes(experiment);
+    Value settings = settings_of(plan_, cell);
+    settings.set("experiment", experiment.name);
+    if (is_of_episodes && !settings.find("weight")) settings.set("weight", 0.5);
+
+    std::vector<std::string_view> keys;
+    if (is_of_episodes) keys = episode_keys_;
+    if (!is_of_episodes && programs_by_experiment_) keys.emplace_back("experiment");
+    keys.insert(keys.end(), by_.begin(), by_.end());
+    std::string identity;
+    std::vector<Label> conditions;
+    std::vector<Label> own = cell.labels;
+    for (const std::string_view key : keys) {
+      const Value* setting = find_setting(settings, key);
+      const Label* label = label_for(cell, key);
+      // Settings leave out defaults, which only for the scenario is known to mean the same in every cell.
+      const bool by_setting =
+          !label || (is_of_episodes && (setting || std::ranges::count(scenario_keys, key) > 0));
+      identity += (by_setting ? (setting ? to_json(*setting) : "") : label->value) + '\0';
+      if (label) std::erase(own, *label);
+      if ((label || setting) && !find_label(conditions, key))
+        conditions.push_back({std::string{key}, label ? label->value : describe(*setting)});
+    }
+    const auto [found, is_new] = positions_.try_emplace(Digest::of(identity), groups_.size());
+    if (is_new) groups_.push_back({found->first, is_of_episodes, std::move(conditions)});
+    groups_[found->second].members.push_back({&cell, name_of(own), settings.at("seed")});
+  }
+
+  std::vector<Group> finish() {
+    std::map<std::string, std::set<std::string>> values;
+    std::map<std::string, std::size_t> uses;
+    for (const Group& group : groups_) {
+      for (const auto& [key, value] : group.conditions) {
+        if (values[key].size() < 2) values[key].insert(value);
+        ++uses[key];
+      }
+    }
+    for (const std::string& key : by_) {
+      if (!groups_.empty() && !uses.contains(key)) refuse_key(key);
+    }
+    for (Group& group : groups_) {
+      for (const auto& [key, value] : group.conditions) {
+        const bool is_bare = key == "workflow" || key == "experiment";
+        if (!is_bare && values[key].size() == 1 && uses[key] == uses["workflow"] && group.is_of_episodes)
+          continue;
+        group.title +=
+            (group.title.empty() ? "" : ", ") + (is_bare ? value : fmt::format("{} = {}", key, value));
+      }
+      add_experiments_to_names(group);
+    }
+    return std::move(groups_);
+  }
+
+ private:
+  std::string describe(const Value& setting) const {
+    std::string text = setting.display();
+    if (const auto path = paths_.find(text); path != paths_.end()) return path->second;
+    if (text.size() <= 80 || !setting.is<Value::Table>()) return text;
+    const Value* name = setting.find("name");
+    return fmt::format("{}#{}", name ? name->display() : "", Digest::of(text).hex().substr(0, 6));
+  }
+
+  static std::string name_of(const std::vector<Label>& labels) {
+    std::string name;
+    for (const auto& [key, value] : labels) {
+      const bool speaks_for_itself = std::ranges::count(policy_keys, key) > 0;
+      name += (name.empty() ? "" : " ") + (speaks_for_itself ? value : fmt::format("{}={}", key, value));
+    }
+    return name;
+  }
+
+  void add_experiments_to_names(Group& group) const {
+    std::unordered_map<std::string, std::size_t> uses;
+    for (const Member& member : group.members) ++uses[member.name];
+    const bool is_mixed = group.members.front().cell->experiment != group.members.back().cell->experiment;
+    for (Member& member : group.members) {
+      // "react(factor=1)" names a policy, but "streams=4" alone does not.
+      const bool is_vague = member.name.find('=') < member.name.find_first_of("( ") || uses[member.name] > 1;
+      const std::string& experiment = plan_.experiments[member.cell->experiment].name;
+      if (member.name.empty()) {
+        member.name = experiment;
+      } else if (is_mixed && is_vague) {
+        member.name = fmt::format("{} {}", experiment, member.name);
+      }
+    }
+  }
+
+  [[noreturn]] void refuse_key(const std::string& key) const {
+    std::set<std::string_view> known{"experiment"};
+    for (const PlannedExperiment& experiment : plan_.experiments)
+      known.insert(experiment.swept_keys.begin(), experiment.swept_keys.end());
+    throw InputError(
+        unknown_name_message("key", key, std::vector<std::string_view>{known.begin(), known.end()}));
+  }
+
+  const CampaignPlan& plan_;
+  const std::vector<std::string>& by_;
+  bool programs_by_experiment_;
+  std::vector<std::string_view> episode_keys_{scenario_keys.begin(), scenario_keys.end()};
+  std::unordered_map<std::string, std::string> paths_;
+  std::unordered_map<Digest, std::size_t> positions_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace
+
+std::vector<Group> find_groups(const CampaignPlan& plan, const std::vector<CellJobs>& cells,
+                               const std::vector<std::string>& by, bool programs_by_experiment) {
+  Grouper grouper{plan, by, programs_by_experiment, learns_only_schedulers(plan, cells)};
+  for (const CellJobs& cell : cells) grouper.add(cell);
+  return grouper.finish();
+}
+
+bool answers_to(const CampaignPlan& plan, const Member& member, std::string_view name) {
+  const auto is_name = [&](std::string_view text) { return equal_ignoring_case(text, name); };
+  if (is_name(plan.experiments[member.cell->experiment].name)) return true;
+  for (const auto& [key, value] : member.cell->labels) {
+    if (is_name(value) || is_name(value.substr(0, value.find('('))) ||
+        is_name(fmt::format("{}={}", key, value)))
+      return true;
+  }
+  const Value settings = settings_of(plan, *member.cell);
+  return std::ranges::any_of(policy_keys, [&](std::string_view key) {
+    const Value* policy = settings.find(key);
+    if (policy && policy->is<Value::Table>()) policy = policy->find("name");
+    return policy && is_name(policy->display());
+  });
+}
+
+}  // namespace troupe

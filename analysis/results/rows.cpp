@@ -1,0 +1,310 @@
+#include "analysis/results/rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <future>
+#include <span>
+#include <thread>
+#include <unordered_map>
+#include <utility>
+
+#include "analysis/results/field_text.hpp"
+#include "campaign/store/packed_rows.hpp"
+#include "campaign/store/program_row.hpp"
+#include "sim/base/text.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t flush_bytes = 1 << 16;
+/// Enough to be worth a thread.
+constexpr std::uint64_t block_rows = 2048;
+
+/// The columns of a CSV, in the order first met.
+class Header {
+ public:
+  void add(const std::string& name) {
+    if (!positions_.try_emplace(name, positions_.size()).second) return;
+    if (size() > max_csv_columns) {
+      throw InputError(
+          fmt::format("the rows have more than {} different keys, too many for a CSV; use --format jsonl",
+                      count_text(max_csv_columns)));
+    }
+    line_ += (line_.empty() ? "" : ",") + csv_field(name);
+  }
+
+  std::optional<std::size_t> position(const std::string& name) const {
+    const auto found = positions_.find(name);
+    return found == positions_.end() ? std::nullopt : std::optional{found->second};
+  }
+  std::size_t size() const { return positions_.size(); }
+  std::string line() const { return line_ + '\n'; }
+
+ private:
+  std::unordered_map<std::string, std::size_t> positions_;
+  std::string line_;
+};
+
+/// One field of a row: ready text, or a hole for a number that changes from row to row.
+struct Entry {
+  std::string name;
+  std::string text;
+  std::optional<std::size_t> hole;
+  std::size_t position = 0;
+};
+
+/// A printed key's column. Keys such as KEY and "output.KEY" all move past those of `own` that are like them,
+/// and equally far, so that no two meet.
+std::string name_for(std::string_view key, std::span<const Entry> own) {
+  const DisplacedName printed{key};
+  std::size_t least = SIZE_MAX;
+  std::size_t most = 0;
+  for (const Entry& entry : own) {
+    const DisplacedName column{entry.name};
+    if (column.base != printed.base) continue;
+    least = std::min(least, column.depth);
+    most = std::max(most, column.depth);
+  }
+  std::string name{key};
+  for (std::size_t depth = least; printed.depth >= least && depth <= most; ++depth)
+    name = displaced_name(name);
+  return name;
+}
+
+/// A line of output: each hole follows the text before it.
+struct RowLayout {
+  struct Hole {
+    std::string before;
+    std::size_t number = 0;  ///< 0 for the sample's number, then the packed columns.
+  };
+  std::vector<Hole> holes;
+  std::string end;
+};
+
+/// The lines of a block of packed rows. `missing` stands for a number that is not finite.
+std::string packed_lines(const RowLayout& line, Range range, const Output& output, std::size_t columns,
+                         std::string_view missing) {
+  std::size_t longest = line.end.size();
+  for (const auto& hole : line.holes) longest += hole.before.size() + max_number_chars;
+  const PackedRows rows{output, range, columns};
+  std::string lines;
+  std::size_t used = 0;
+  lines.reserve(longest * range.count());
+  for (std::uint64_t row = 0; row < range.count(); ++row) {
+    lines.resize(used + longest);
+    char* out = &lines[used];
+    for (const auto& hole : line.holes) {
+      if (hole.before.size() == 1) {
+        *out++ = hole.before[0];
+      } else {
+        out = std::ranges::copy(hole.before, out).out;
+      }
+      const double number =
+          hole.number == 0 ? static_cast<double>(range.first + row) : rows.at(row, hole.number - 1);
+      out = std::isfinite(number) ? write_number(out, number) : std::ranges::copy(missing, out).out;
+    }
+    used = std::ranges::copy(line.end, out).out - lines.data();
+  }
+  lines.resize(used);
+  return lines;
+}
+
+class RowWriter {
+ public:
+  RowWriter(StoreReader& store, const Selection& selection, Role role, Format format, const ByteSink& sink)
+      : store_(store),
+        selection_(selection),
+        is_csv_(format == Format::csv),
+        sink_(sink),
+        index_name_(role == Role::curve ? "round" : "sample"),
+        has_index_(role != Role::helper) {
+    for (const StoredJob& job : selection.jobs) {
+      if (job.role == role && (has_index_ || selection.is_reduce(job))) jobs_.push_back(&job);
+    }
+  }
+
+  void write() {
+    if (is_csv_) {
+      find_columns();
+      sink_(header_.line());
+    }
+    for (const StoredJob* job : jobs_) has_packed_rows(*job) ? write_packed(*job) : write_program_rows(*job);
+    sink_(buffer_);
+  }
+
+ private:
+  void find_columns() {
+    header_.add("experiment");
+    for (const std::uint32_t experiment : selection_.experiments) {
+      for (const std::string& key : selection_.plan.experiments[experiment].swept_keys) header_.add(key);
+    }
+    for (const StoredJob* job : jobs_) {
+      for (const Label& label : job->labels) header_.add(label.key);
+    }
+    if (has_index_) header_.add(index_name_);
+    for (const StoredJob* job : jobs_) {
+      const auto add = [&](const std::vector<Entry>& entries) {
+        for (const Entry& entry : entries) header_.add(entry.name);
+      };
+      has_packed_rows(*job) ? add(packed_entries(*job)) : visit_program_rows(*job, add);
+    }
+  }
+
+  std::vector<Entry> label_entries(const std::vector<Label>& labels) const {
+    std::vector<Entry> entries;
+    entries.reserve(labels.size());
+    for (const auto& [key, value] : labels) {
+      entries.push_back(
+          {key, is_csv_ || entries.empty() ? string_field(value) : to_json(typed_label(value))});
+    }
+    return entries;
+  }
+
+  std::string string_field(std::string_view text) const {
+    if (is_csv_) return csv_field(text);
+    std::string field;
+    append_json_string(field, text);
+    return field;
+  }
+
+  std::vector<Entry> packed_entries(const StoredJob& job) const {
+    const std::vector<Label> labels = selection_.labels_of(job);
+    std::vector<Entry> entries = label_entries(labels);
+    std::size_t hole = 0;
+    entries.push_back({index_name_, "", hole});
+    for (const std::string& name : *job.columns) {
+      const bool is_taken = name == index_name_ || find_label(labels, name);
+      entries.push_back({is_taken ? displaced_name(name) : name, "", ++hole});
+    }
+    return entries;
+  }
+
+  void visit_program_rows(const StoredJob& job, const std::function<void(std::vector<Entry>&)>& visit) {
+    const std::vector<Label> labels = selection_.labels_of(job);
+    const std::vector<Entry> head = label_entries(labels);
+    std::vector<Entry> entries;
+    store_.read(job, [&](Range, const Output& output) {
+      for (const Record& record : output.records) {
+        if (record.kind != Record::Kind::row) continue;
+        entries = head;
+        if (has_index_) entries.push_back({index_name_, std::to_string(record.range.first)});
+        if (has_index_ && is_chunk_row(job, record)) {
+          entries.push_back(
+              {find_label(labels, "count") ? "chunk.count" : "count", std::to_string(record.range.count())});
+        }
+        add_printed(record.text, labels, entries);
+        visit(entries);
+      }
+    });
+  }
+
+  /// A program may print a key that is Troupe's column too. Its value is kept apart unless it only repeats.
+  void add_printed(const std::string& row, const std::vector<Label>& labels, std::vector<Entry>& entries) {
+    const std::size_t own_columns = entries.size();
+    for (const auto& field : parser_.fields(row)) {
+      const auto own = std::span{entries}.first(own_columns);
+      std::string name = name_for(field.key, own);
+      const std::size_t same = std::ranges::find(own, field.key, &Entry::name) - own.begin();
+      if (same < own_columns && !header_.position(name) &&
+          repeats(field.text, same < labels.size() ? labels[same].value : entries[same].text))
+        continue;
+      const bool is_quoted = field.is_string || is_csv_;
+      entries.push_back({std::move(name), is_csv_ && field.is_null() ? ""
+                                          : is_quoted                ? string_field(field.text)
+                                                                     : field.text});
+    }
+  }
+
+  /// Empty if the row has a key that appeared after the header was written.
+  std::optional<RowLayout> lay_out(std::vector<Entry>& entries) const {
+    if (is_csv_) {
+      for (Entry& entry : entries) {
+        const auto position = header_.position(entry.name);
+        if (!position) return std::nullopt;
+        entry.position = *position;
+      }
+      if (!std::ranges::is_sorted(entries, {}, &Entry::position))
+        std::ranges::stable_sort(entries, {}, &Entry::position);
+    }
+    RowLayout line;
+    std::size_t position = 0;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const Entry& entry = entries[i];
+      if (is_csv_) {
+        // Of a key printed twice the last counts, as in JSON readers.
+        if (i + 1 < entries.size() && entries[i + 1].position == entry.position) continue;
+        line.end.append(entry.position - position, ',');
+        position = entry.position;
+      } else {
+        line.end += i == 0 ? '{' : ',';
+        append_json_string(line.end, entry.name);
+        line.end += ':';
+      }
+      line.end += entry.text;
+      if (entry.hole) line.holes.push_back({std::exchange(line.end, {}), *entry.hole});
+    }
+    line.end += is_csv_ ? std::string(header_.size() - 1 - position, ',') + '\n' : "}\n";
+    return line;
+  }
+
+  void write_program_rows(const StoredJob& job) {
+    visit_program_rows(job, [&](std::vector<Entry>& entries) {
+      const std::optional<RowLayout> line = lay_out(entries);
+      if (line) put(line->end);
+    });
+  }
+
+  /// Printing doubles is most of the work, so other threads do it while this one reads and writes in order.
+  void write_packed(const StoredJob& job) {
+    static const std::size_t most_pending = std::clamp(std::thread::hardware_concurrency(), 1U, 8U) + 1;
+    std::vector<Entry> entries = packed_entries(job);
+    const RowLayout line = *lay_out(entries);
+    const auto lines_of = [&](Range block, const Output& rows) {
+      return packed_lines(line, block, rows, job.columns->size(), is_csv_ ? "" : "null");
+    };
+    std::deque<std::future<std::string>> pending;
+    const auto put_pending = [&](std::size_t most_left) {
+      for (; pending.size() > most_left; pending.pop_front()) put(pending.front().get());
+    };
+    store_.read(job, [&](Range range, const Output& output) {
+      for (std::uint64_t first = range.first; first < range.end; first += block_rows) {
+        const Range block{first, std::min(first + block_rows, range.end)};
+        const auto launch = block.count() < block_rows / 4 ? std::launch::deferred
+                                                           : std::launch::async | std::launch::deferred;
+        pending.push_back(std::async(launch, lines_of, block, output.slice(range, block)));
+        put_pending(most_pending);
+      }
+    });
+    put_pending(0);
+  }
+
+  void put(std::string_view lines) {
+    if (buffer_.size() + lines.size() < flush_bytes) return void(buffer_ += lines);
+    sink_(buffer_);
+    sink_(lines);
+    buffer_.clear();
+  }
+
+  StoreReader& store_;
+  const Selection& selection_;
+  bool is_csv_;
+  const ByteSink& sink_;
+  std::string index_name_;
+  bool has_index_;  ///< The rows of a `reduce` command are no sample's.
+  std::vector<const StoredJob*> jobs_;
+  Header header_;
+  ProgramRowParser parser_;
+  std::string buffer_;
+};
+
+}  // namespace
+
+void write_rows(StoreReader& store, const Selection& selection, Role role, Format format,
+                const ByteSink& sink) {
+  RowWriter{store, selection, role, format, sink}.write();
+}
+
+}  // namespace troupe

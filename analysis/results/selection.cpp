@@ -1,0 +1,91 @@
+#include "analysis/results/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "campaign/workloads/failed_samples.hpp"
+#include "sim/base/text.hpp"
+
+namespace troupe {
+
+Selection::Selection(StoreReader& store, const std::optional<std::string>& experiment)
+    : plan(store.plan()), jobs(store.jobs()) {
+  std::vector<std::string_view> names;
+  for (const PlannedExperiment& planned : plan.experiments) {
+    experiments.push_back(static_cast<std::uint32_t>(names.size()));
+    names.push_back(planned.name);
+  }
+  if (experiment) experiments = {experiments[choose_name("experiment", *experiment, names)]};
+
+  const auto is_planned = [&](const StoredJob& job) {
+    return job.experiment < plan.experiments.size() &&
+           job.cell < plan.experiments[job.experiment].cells.size();
+  };
+  if (!std::ranges::all_of(jobs, is_planned))
+    throw Error("the campaign changed while it was read; try again");
+  if (experiment) std::erase_if(jobs, [&](const StoredJob& job) { return job.experiment != experiments[0]; });
+}
+
+std::vector<Label> Selection::labels_of(const StoredJob& job) const {
+  std::vector<Label> labels{{"experiment", plan.experiments[job.experiment].name}};
+  labels.insert(labels.end(), cell_of(job).labels.begin(), cell_of(job).labels.end());
+  for (const Label& label : job.labels) {
+    if (!find_label(labels, label.key)) labels.push_back(label);
+  }
+  return labels;
+}
+
+std::vector<CellJobs> Selection::cells(Role role) const {
+  std::vector<CellJobs> cells;
+  std::size_t first_of_cell = 0;
+  for (const StoredJob& job : jobs) {
+    if (job.role != role) continue;
+    const Cell* cell = &cell_of(job);
+    if (!cells.empty() && cells.back().cell != cell) first_of_cell = cells.size();
+    std::vector<Label> labels = labels_of(job);
+    labels.erase(labels.begin());
+    const bool has_repetitions =
+        std::erase_if(labels, [](const Label& label) { return label.key == "repetition"; }) > 0;
+    auto found = has_repetitions ? std::ranges::find(cells.begin() + first_of_cell, cells.end(), labels,
+                                                     &CellJobs::labels)
+                                 : cells.end();
+    if (found == cells.end())
+      found = cells.insert(found, {job.experiment, cell, std::move(labels), {}, has_repetitions});
+    found->jobs.push_back(&job);
+  }
+  return cells;
+}
+
+std::vector<std::string> Selection::caveats(StoreReader& store) const {
+  std::vector<std::string> notes;
+  FailedSamples failed_samples{store, plan};
+  std::uint64_t failed = 0;
+  for (const StoredJob& job : jobs) failed += count_samples(failed_samples.of(job));
+  if (failed > 0) notes.push_back(counted(failed, "failed sample") + " left out, which can flatter a cell");
+  if (!std::ranges::all_of(jobs, &StoredJob::finished))
+    notes.emplace_back("the campaign has not finished, so these figures will change");
+  return notes;
+}
+
+void Selection::require_training() const {
+  if (std::ranges::any_of(experiments, [&](std::uint32_t i) { return plan.experiments[i].kind == "train"; }))
+    return;
+  throw InputError("there are no learning curves or policies: only an experiment of kind \"train\" has them");
+}
+
+const Label* find_label(const std::vector<Label>& labels, std::string_view key) {
+  const auto found = std::ranges::find(labels, key, &Label::key);
+  return found == labels.end() ? nullptr : &*found;
+}
+
+std::string samples_text(const StoredJob& job, Range range) {
+  if (job.role == Role::curve) return "training";
+  if (job.role == Role::helper && job.recipe->runner == "command")
+    return job.order > 0 ? "reduce" : "version";
+  const std::string_view kind = job.role == Role::helper ? "validation " : "";
+  return range.count() == 1 ? fmt::format("{}sample {}", kind, range.first)
+                            : fmt::format("{}samples {} to {}", kind, range.first, range.end - 1);
+}
+
+}  // namespace troupe

@@ -1,0 +1,109 @@
+#include "analysis/results/summary_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "analysis/results/summary.hpp"
+#include "campaign/store/packed_rows.hpp"
+#include "sim/base/text.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::size_t exact_quantile_rows = 1 << 18;
+
+std::vector<TableWriter::Column> summary_columns(const LabelColumns& swept, bool has_repetitions) {
+  std::vector<TableWriter::Column> own{{"metric"}, {"n", true}};
+  if (has_repetitions) own.push_back({"repetitions", true});
+  for (const char* name : {"mean", "sd", "ci95_low", "ci95_high", "min", "p05", "p25", "median", "p75", "p95",
+                           "max", "missing"}) {
+    own.push_back({name, true});
+  }
+  std::vector<TableWriter::Column> columns = swept.before(own);
+  columns.insert(columns.begin(), {"experiment"});
+  return columns;
+}
+
+/// Appends the columns from `mean` on.
+void add_statistics(Value::List& row, MetricSummary& metric) {
+  const Moments& rows = metric.rows();
+  const double mean = metric.mean();
+  const double reach = metric.half_width();
+  const bool has_values = rows.count() > 0;
+  row.insert(row.end(), {mean, rows.deviation(), mean - reach, mean + reach, has_values ? rows.min() : NAN});
+  for (const double quantile :
+       has_values ? metric.quantiles->at(box_shares) : std::vector<double>(box_shares.size(), NAN))
+    row.emplace_back(quantile);
+  row.insert(row.end(), {has_values ? rows.max() : NAN, metric.missing});
+}
+
+/// Whether a cell that has no value of another cell's metric misses it.
+bool misses(const CellJobs& cell, const CellSummary& summary, const std::string& metric) {
+  if (summary.expected_values == 0 || summary.has_more_metrics ||
+      std::ranges::count(summary.metrics, metric, &MetricSummary::name) > 0 ||
+      std::ranges::count(summary.repeated, metric) > 0)
+    return false;
+  const StoredJob& job = *cell.jobs[0];
+  return !has_packed_rows(job) || std::ranges::count(*job.columns, metric) > 0;
+}
+
+/// The metrics of some cells, in the order first met, and up to `max_metrics`.
+std::vector<std::string> metrics_of(StoreReader& store, std::span<const CellJobs> cells) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const CellJobs& cell : cells) {
+    for (const MetricSummary& metric : summarise(store, cell, [](auto...) { return 0; }).metrics) {
+      if (names.size() < max_metrics && seen.insert(metric.name).second) names.push_back(metric.name);
+    }
+    if (has_packed_rows(*cell.jobs[0]) && !names.empty()) break;
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> write_summary(StoreReader& store, const Selection& selection, Format format,
+                                       const ByteSink& sink) {
+  const std::vector<CellJobs> cells = selection.cells(Role::result);
+  const bool has_repetitions = std::ranges::any_of(cells, &CellJobs::has_repetitions);
+  LabelColumns swept;
+  for (const CellJobs& cell : cells) swept.add(cell.labels);
+  TableWriter table{format, summary_columns(swept, has_repetitions), sink};
+
+  const auto row_of = [&](const CellJobs& cell, MetricSummary& metric) {
+    Value::List row = swept.values(cell.labels, format);
+    row.insert(row.begin(), selection.plan.experiments[cell.experiment].name);
+    row.insert(row.end(), {metric.name, metric.rows().count()});
+    if (has_repetitions) row.push_back(cell.has_repetitions ? Value{metric.repetitions.count()} : Value{});
+    add_statistics(row, metric);
+    return row;
+  };
+  std::set<std::string> notes;
+  std::optional<std::vector<std::string>> metrics;  // Of the current experiment, once they are needed.
+  for (const CellJobs& cell : cells) {
+    if (&cell != cells.data() && (&cell - 1)->experiment != cell.experiment) metrics.reset();
+    CellSummary summary = summarise(store, cell, [](auto...) { return exact_quantile_rows; });
+    for (MetricSummary& metric : summary.metrics) table.add(row_of(cell, metric));
+    if (summary.has_more_metrics)
+      notes.insert(fmt::format("only a cell's first {} metrics are summarised", count_text(max_metrics)));
+
+    const auto alike = std::ranges::equal_range(cells, cell.experiment, {}, &CellJobs::experiment);
+    // A simulation's metric may just not apply to a cell, unless the cell has none at all.
+    const bool may_miss_some = has_packed_rows(*cell.jobs[0])
+                                   ? summary.metrics.empty()
+                                   : selection.plan.experiments[cell.experiment].kind == "command";
+    if (alike.size() == 1 || !may_miss_some) continue;
+    if (!metrics) metrics = metrics_of(store, {alike.begin(), alike.end()});
+    for (const std::string& name : *metrics) {
+      MetricSummary absent{.name = name, .missing = summary.expected_values};
+      if (misses(cell, summary, name)) table.add(row_of(cell, absent));
+    }
+  }
+  table.finish();
+  return {notes.begin(), notes.end()};
+}
+
+}  // namespace troupe

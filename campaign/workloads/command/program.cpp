@@ -1,0 +1,193 @@
+#include "campaign/workloads/command/program.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "campaign/workloads/command/seeds.hpp"
+#include "sim/base/text.hpp"
+#include "sim/settings/value.hpp"
+
+namespace troupe {
+namespace {
+
+Value list_of(const std::vector<std::string>& texts) { return Value::List(texts.begin(), texts.end()); }
+
+Value table_of(const std::vector<Label>& labels) {
+  Value::Table table;
+  for (const auto& [key, value] : labels) table.push_back({key, value});
+  return table;
+}
+
+std::vector<std::string> texts_of(const Value& list) {
+  std::vector<std::string> texts;
+  for (const Value& item : list.list()) texts.push_back(item.text());
+  return texts;
+}
+
+std::vector<Label> labels_of(const Value& table) {
+  std::vector<Label> labels;
+  for (const auto& [key, value] : table.table()) labels.push_back({key, value.text()});
+  return labels;
+}
+
+}  // namespace
+
+const Label* find_placeholder(const Placeholders& placeholders, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      placeholders, [&](const Label& each) { return equal_ignoring_case(each.key, name); });
+  return found == placeholders.end() ? nullptr : &*found;
+}
+
+std::string fill(std::string_view text, const Placeholders& placeholders) {
+  std::string filled;
+  const char* copied = text.data();
+  visit_braces(text, [&](std::string_view name) {
+    const Label* found = find_placeholder(placeholders, name);
+    if (!found) return;
+    filled.append(copied, name.data() - 1).append(found->value);
+    copied = name.data() + name.size() + 1;
+  });
+  return filled.append(copied, text.data() + text.size());
+}
+
+std::vector<std::string> fill(std::vector<std::string> texts, const Placeholders& placeholders) {
+  for (std::string& text : texts) text = fill(text, placeholders);
+  return texts;
+}
+
+std::vector<std::string> placeholders_in(std::string_view text) {
+  std::vector<std::string> names;
+  visit_braces(text, [&](std::string_view name) { names.push_back(lower_case(name)); });
+  return names;
+}
+
+std::string variable_name(std::string_view placeholder) {
+  std::string name = "TROUPE_";
+  for (const unsigned char letter : placeholder) {
+    name += static_cast<char>(std::isalnum(letter) || letter >= 0x80 ? std::toupper(letter) : '_');
+  }
+  return name;
+}
+
+Digest digest_of(const std::vector<FileRef>& files) {
+  Hasher hasher;
+  for (const FileRef& file : files) {
+    if (file.is_folder()) continue;
+    hasher.add(Digest::of_parts({file.name, file.hash.hex(), file.executable ? "x" : ""}).hex());
+  }
+  return hasher.digest();
+}
+
+std::string checkpoint_is_folder(std::string_view name) {
+  return "the checkpoint '" + std::string{name} +
+         "' is a folder, but only a file can be collected; have the program pack it into one, as with `tar`";
+}
+
+Program Program::of(const Recipe& recipe) {
+  const Value settings = parse_json(recipe.settings, "a command's settings");
+  const auto count = [&](std::string_view key) {
+    return static_cast<std::uint64_t>(settings.at(key).integer());
+  };
+  Program program{.unit = static_cast<Unit>(count("unit")),
+                  .chunk_size = count("chunk_size"),
+                  .seed = count("seed"),
+                  .parameters = labels_of(settings.at("parameters")),
+                  .setup = settings.at("setup").text(),
+                  .setup_inputs = texts_of(settings.at("setup_inputs")),
+                  .time_limit = Duration{count("time_limit_us")},
+                  .log_limit_bytes = count("log_limit_bytes"),
+                  .templates = texts_of(settings.at("templates")),
+                  .makes_output_folders = settings.at("makes_output_folders").flag(),
+                  .command = texts_of(settings.at("command")),
+                  .environment = labels_of(settings.at("environment")),
+                  .stdin_file = settings.at("stdin").text(),
+                  .outputs = texts_of(settings.at("outputs")),
+                  .checkpoint = settings.at("checkpoint").text(),
+                  .allows_missing_rows = settings.find("allows_missing_rows") != nullptr};
+  if (const Value* command = settings.find("version_command")) program.version_command = texts_of(*command);
+  if (const Value* version = settings.find("version")) program.version = version->text();
+  if (const Value* files = settings.find("files_in_place")) program.files_in_place = labels_of(*files);
+  if (const Value* time = settings.find("hashed_at_ns")) program.hashed_at_ns = time->integer();
+  return program;
+}
+
+std::string Program::json() const {
+  Value settings{
+      Value::Table{{"unit", static_cast<int>(unit)},
+                   {"chunk_size", chunk_size},
+                   {"seed", seed},
+                   {"parameters", table_of(parameters)},
+                   {"setup", setup},
+                   {"setup_inputs", list_of(setup.empty() ? std::vector<std::string>{} : setup_inputs)},
+                   {"time_limit_us", time_limit.count()},
+                   {"log_limit_bytes", log_limit_bytes},
+                   {"templates", list_of(templates)},
+                   {"makes_output_folders", makes_output_folders},
+                   {"command", list_of(command)},
+                   {"environment", table_of(environment)},
+                   {"stdin", stdin_file},
+                   {"outputs", list_of(outputs)},
+                   {"checkpoint", checkpoint}}};
+  // Only where it is set, as the id of a `reduce` job hashes this text.
+  if (allows_missing_rows) settings.set("allows_missing_rows", true);
+  if (!version_command.empty()) settings.set("version_command", list_of(version_command));
+  if (version) settings.set("version", *version);
+  if (!files_in_place.empty()) settings.set("files_in_place", table_of(files_in_place));
+  if (hashed_at_ns != 0) settings.set("hashed_at_ns", hashed_at_ns);
+  return to_json(settings);
+}
+
+std::uint64_t Program::chunk_number(std::uint64_t first) const {
+  if (unit != Unit::chunk) return first;
+  return chunk_size == 0 ? adaptive_chunk_number(first) : first / chunk_size;
+}
+
+std::uint64_t Program::seed_at(std::uint64_t first) const { return process_seed(seed, chunk_number(first)); }
+
+Placeholders Program::placeholders(Range samples) const {
+  if (unit == Unit::job) return parameters;
+  Placeholders all{{"sample", std::to_string(samples.first)},
+                   {"seed", std::to_string(seed_at(samples.first))},
+                   {"first", std::to_string(samples.first)},
+                   {"count", std::to_string(samples.count())},
+                   {"chunk", std::to_string(chunk_number(samples.first))}};
+  // A parameter named "seed" takes the place of Troupe's own.
+  const auto is_seed = [](const Label& each) { return equal_ignoring_case(each.key, "seed"); };
+  if (std::ranges::any_of(parameters, is_seed)) std::erase_if(all, is_seed);
+  all.insert(all.end(), parameters.begin(), parameters.end());
+  return all;
+}
+
+std::vector<Label> Program::variables(const Placeholders& placeholders, std::uint32_t cores) const {
+  std::vector<Label> all = process_variables(placeholders);
+  std::ranges::move(thread_variables(cores), std::back_inserter(all));
+  return all;
+}
+
+std::vector<Label> Program::process_variables(const Placeholders& placeholders) const {
+  std::vector<Label> all;
+  all.reserve(environment.size() + placeholders.size() + 1);
+  for (const auto& [name, value] : environment) all.push_back({name, fill(value, placeholders)});
+  for (const auto& [name, value] : placeholders) {
+    std::string variable = variable_name(name);
+    if (std::ranges::count(environment, variable, &Label::key) == 0)
+      all.push_back({std::move(variable), value});
+  }
+  return all;
+}
+
+std::vector<Label> Program::thread_variables(std::uint32_t cores) const {
+  // A user who sets OpenMP's count, as for MPI ranks of one thread each, expects the libraries to follow it.
+  const auto open_mp = std::ranges::find(environment, "OMP_NUM_THREADS", &Label::key);
+  std::string threads = open_mp == environment.end() ? "" : fill(open_mp->value, parameters);
+  if (!parse_number(threads)) threads = std::to_string(cores);
+  std::vector<Label> all;
+  for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
+                           "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS",
+                           "JULIA_NUM_THREADS", "RAYON_NUM_THREADS", "POLARS_MAX_THREADS"}) {
+    if (std::ranges::count(environment, name, &Label::key) == 0) all.push_back({name, threads});
+  }
+  return all;
+}
+
+}  // namespace troupe

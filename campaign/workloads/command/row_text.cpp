@@ -1,0 +1,76 @@
+#include "campaign/workloads/command/row_text.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "sim/settings/value.hpp"
+
+namespace troupe {
+namespace {
+
+/// Whole numbers keep their digits, which a double might round.
+std::string with_json_numbers(const std::string& row) {
+  std::string json;
+  bool is_quoted = false;
+  for (const char* next = row.data(); next < row.data() + row.size();) {
+    char* end = nullptr;
+    const double number =
+        is_quoted || std::isspace(static_cast<unsigned char>(*next)) ? 0 : std::strtod(next, &end);
+    if (end && end > next) {
+      const bool is_whole = next + std::strspn(next, "-0123456789") >= end;
+      json += is_whole                ? std::string(next, end - next)
+              : std::isfinite(number) ? fmt::format("{}", number)
+                                      : "null";
+      json += ' ';  // Or "1+2" would become 12.
+      next = end;
+    } else {
+      if (*next == '"') is_quoted = !is_quoted;
+      if (*next == '\\') json += *next++;
+      json += *next++;
+    }
+  }
+  return json;
+}
+
+bool has_key_twice(simdjson::dom::object object) {
+  std::vector<std::string_view> keys;
+  keys.reserve(object.size());
+  for (const auto [key, value] : object) {
+    if (value.is_object() && has_key_twice(simdjson::dom::object{value})) return true;
+    keys.push_back(key);
+  }
+  std::ranges::sort(keys);
+  return std::ranges::adjacent_find(keys) != keys.end();
+}
+
+const char* fault_text(simdjson::error_code error) {
+  if (error == simdjson::UTF8_ERROR) return "is not UTF-8";
+  if (error == simdjson::NUMBER_ERROR) return "holds a malformed number, or a whole number beyond 64 bits";
+  return "is not one whole JSON object";
+}
+
+}  // namespace
+
+RowText read_row_text(std::string_view printed) {
+  RowText row{std::string{printed}};
+  simdjson::dom::parser parser;
+  simdjson::dom::object object;
+  if (parser.allocate(row.json.size(), max_nesting)) throw std::bad_alloc{};
+  // Plain JSON, which most rows are, needs no rewriting.
+  if (parser.parse(row.json).get(object)) {
+    row.json = with_json_numbers(row.json);
+    if (const auto error = parser.parse(row.json).get(object)) return {.fault = fault_text(error)};
+  }
+  if (has_key_twice(object)) return {.fault = "has one key twice"};
+  if (std::uint64_t sample = 0; !object["sample"].get(sample)) row.sample = sample;
+  return row;
+}
+
+}  // namespace troupe

@@ -1,0 +1,255 @@
+#include "campaign/workloads/command/scratch.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <set>
+#include <utility>
+
+#include "sim/base/error.hpp"
+#include "sim/base/files.hpp"
+#include "sim/base/text.hpp"
+
+namespace troupe {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// 1 January 2000. Any write then changes the time, even within one tick of the kernel's clock.
+constexpr std::time_t input_second = 946'684'800;
+
+/// A microsecond apart: enough for `make`, and hidden from the whole seconds that `tar` and `gzip` store.
+timespec input_time(std::uint64_t rank) {
+  constexpr std::uint64_t per_second = 1'000'000;
+  return {input_second + static_cast<std::time_t>(rank / per_second),
+          static_cast<long>(rank % per_second * 1000)};
+}
+
+Descriptor open_to_read(const fs::path& path) {
+  return Descriptor{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+}
+
+/// Shares the blocks, copy on write, where the file system can.
+void copy_file(const Descriptor& source, const fs::path& target, bool executable) {
+  unlink(target.c_str());
+  const Descriptor copy{
+      open(target.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, executable ? 0755 : 0644)};
+  ssize_t sent = source && copy ? 1 : -1;
+  if (sent > 0 && ioctl(copy.get(), FICLONE, source.get()) == 0) return;
+  while (sent > 0) sent = sendfile(copy.get(), source.get(), nullptr, 1 << 30);
+  if (sent < 0) throw Error(Place::in(target.native()), "cannot copy a file here: " + errno_text());
+}
+
+/// Whether the kernel grants a lease to read, which it does only while no process has the file open to write.
+/// A writer that comes later waits until the file is closed.
+bool lease(const Descriptor& file) {
+  fcntl(file.get(), F_SETSIG, SIGURG);  // Announces that writer. The usual SIGIO would kill the node.
+  return fcntl(file.get(), F_SETLEASE, F_RDLCK) == 0;
+}
+
+}  // namespace
+
+FileStamp FileStamp::of(const struct stat& status) {
+  const auto nanoseconds = [](timespec time) {
+    return std::int64_t{time.tv_sec % (1LL << 33)} * 1'000'000'000 + time.tv_nsec;
+  };
+  return {status.st_ino,   status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
+          status.st_nlink, status.st_mode};
+}
+
+FileStamp FileStamp::at(const fs::path& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0 ? of(status) : FileStamp{};
+}
+
+void rank_times(std::span<FileRef> files, std::uint64_t first) {
+  std::vector<std::uint64_t> times(files.size());
+  std::ranges::transform(files, times.begin(), &FileRef::time_order);
+  std::ranges::sort(times);
+  times.erase(std::ranges::unique(times).begin(), times.end());
+  for (FileRef& file : files)
+    file.time_order = first + (std::ranges::lower_bound(times, file.time_order) - times.begin());
+}
+
+Scratch::Scratch(const fs::path& folder, NodeStorage& storage) : storage_(storage) {
+  fs::create_directories(folder);
+  folder_ = fs::canonical(folder);
+  spare_ = folder_.native() + ".copy";
+  // In memory, a write through mmap may leave a file's times as they were.
+  struct statfs disk{};
+  stamps_show_writes_ = statfs(folder_.c_str(), &disk) == 0 && disk.f_type != TMPFS_MAGIC;
+}
+
+bool Scratch::is_untouched_input(const std::string& name, const FileStamp& stamp) const {
+  const auto found = staged_.find(name);
+  return found != staged_.end() && found->second.stamp == stamp;
+}
+
+/// Deletes all under `name` but the inputs that can serve again. Returns whether anything is left there.
+bool Scratch::sweep(const std::string& name) {
+  const fs::path path = name.empty() ? folder_ : folder_ / name;
+  const FileStamp stamp = FileStamp::at(path);
+  bool stays = false;
+  if (S_ISDIR(stamp.mode)) {
+    if ((stamp.mode & S_IRWXU) != S_IRWXU) chmod(path.c_str(), 0755);
+    stays = name.empty();
+    for (const auto& entry : fs::directory_iterator{path}) stays |= sweep(name / entry.path().filename());
+  } else {
+    stays = stamps_show_writes_ && is_untouched_input(name, stamp) && staged_.at(name).wanted;
+    if (stays) staged_.at(name).wanted = false;  // It needs no new copy.
+  }
+  if (!stays) fs::remove(path);
+  return stays;
+}
+
+void Scratch::prepare(std::span<const FileRef> inputs) {
+  std::unordered_map<std::string, Staged> before = std::exchange(staged_, {});
+  for (const FileRef& input : inputs) {
+    const Staged& old = before[input.name];
+    const bool same =
+        old.hash == input.hash && old.executable == input.executable && old.time_order == input.time_order;
+    staged_[input.name] = {input.hash, input.executable, input.time_order, same ? old.stamp : FileStamp{},
+                           true};
+  }
+  if (!sweep("")) {
+    storage_.scratch();  // The node's private folder may be gone too.
+    fs::create_directories(folder_);
+  }
+  for (const FileRef& input : inputs) {
+    Staged& staged = staged_.at(input.name);
+    if (input.is_folder()) fs::create_directories(folder_ / input.name);
+    if (!staged.wanted || input.is_folder()) continue;
+    copy_in(input);
+    const fs::path copy = folder_ / input.name;
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, input_time(input.time_order)}};
+    if (utimensat(AT_FDCWD, copy.c_str(), times.data(), 0) != 0) stamps_show_writes_ = false;
+    staged.stamp = FileStamp::at(copy);
+  }
+}
+
+void Scratch::write(const std::string& name, std::string_view bytes, bool executable) {
+  fs::create_directories((folder_ / name).parent_path());
+  write_file(folder_ / name, bytes, executable ? 0755 : 0644);
+}
+
+void Scratch::copy_in(const FileRef& file) {
+  fs::create_directories((folder_ / file.name).parent_path());
+  copy_file(open_to_read(storage_.path(file)), folder_ / file.name, file.executable);
+}
+
+bool Scratch::is_inside(const fs::path& path) const {
+  std::error_code broken;
+  return fs::canonical(path, broken).native().starts_with(folder_.native() + '/');
+}
+
+std::vector<std::string> Scratch::match(const std::vector<std::string>& patterns, Range samples) const {
+  std::vector<std::string> present;  // The walk follows no link, so it stays inside.
+  for (const auto& entry : fs::recursive_directory_iterator{folder_}) {
+    std::string name = entry.path().lexically_relative(folder_);
+    if (entry.is_symlink() || !entry.is_directory()) {
+      present.push_back(std::move(name));
+    } else if (name += '/'; fs::is_empty(entry.path()) && !staged_.contains(name)) {
+      present.push_back(std::move(name));
+    }
+  }
+  std::set<std::string> names;
+  for (const std::string& pattern : patterns) {
+    bool matched = std::ranges::count(present, pattern) > 0;
+    if (matched) {
+      names.insert(pattern);
+      continue;
+    }
+    for (const std::string& name : present) {
+      if (fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME | FNM_PERIOD | FNM_LEADING_DIR) != 0) continue;
+      if (is_untouched_input(name, FileStamp::at(folder_ / name))) continue;
+      if (pattern == "**" && name.find("__pycache__/") != std::string::npos) continue;
+      names.insert(name);
+      // An empty folder comes along with what a glob matches, but cannot stand in for it.
+      matched = matched || !name.ends_with('/') || name.starts_with(pattern + '/');
+    }
+    if (!matched && pattern != "**")
+      throw SampleFailure{samples, fmt::format("it did not write the output '{}'", pattern)};
+  }
+  return {names.begin(), names.end()};
+}
+
+FileRef Scratch::keep_copy(const std::string& name, const fs::path& source) {
+  if (name.ends_with('/')) {
+    write_file(spare_, "");
+  } else {
+    copy_file(open_to_read(source), spare_, access(source.c_str(), X_OK) == 0);
+  }
+  return storage_.keep(name, spare_);
+}
+
+std::vector<OutputFile> Scratch::collect(const std::vector<std::string>& patterns, Range samples,
+                                         std::uint64_t first_time_order) {
+  if (patterns.empty()) return {};
+  const std::vector<std::string> names = match(patterns, samples);
+  if (names.size() > max_output_files) {
+    throw SampleFailure{samples, fmt::format("it wrote {} output files, and the limit is {}",
+                                             count_text(names.size()), count_text(max_output_files))};
+  }
+  for (const std::string& name : names) {
+    if (!is_inside(folder_ / name)) {
+      throw SampleFailure{samples,
+                          fmt::format("the output '{}' is a link to no file in its working folder", name)};
+    }
+    if (!name.ends_with('/') && !fs::is_regular_file(folder_ / name)) {
+      throw SampleFailure{samples, fmt::format("the output '{}' is not a plain file", name)};
+    }
+  }
+  // A linked file is copied, as moving it would leave it shared, and first, while its target is still here.
+  std::vector<FileRef> files(names.size());
+  for (const bool copying : {true, false}) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!files[i].name.empty()) continue;
+      const fs::path path = folder_ / names[i];
+      const FileStamp stamp = FileStamp::at(path);
+      if (copying && S_ISREG(stamp.mode) && stamp.links == 1) continue;
+      const FileStamp target = S_ISLNK(stamp.mode) ? FileStamp::at(fs::canonical(path)) : stamp;
+      files[i] = copying ? keep_copy(names[i], path) : storage_.keep(names[i], path);
+      files[i].time_order = std::max<std::int64_t>(target.modified_ns, 0);
+    }
+  }
+  rank_times(files, first_time_order);
+  std::vector<OutputFile> written;
+  written.reserve(files.size());
+  for (FileRef& file : files) written.push_back({samples, std::move(file)});
+  return written;
+}
+
+std::optional<FileRef> Scratch::snapshot(const std::string& name, FileStamp& seen) {
+  const fs::path path = folder_ / name;
+  if (!is_inside(path)) return std::nullopt;
+  {
+    const Descriptor file = open_to_read(path);
+    const auto stamp_now = [&] {
+      struct stat status{};
+      return fstat(file.get(), &status) == 0 ? FileStamp::of(status) : FileStamp{};
+    };
+    if (stamp_now() == seen || !S_ISREG(stamp_now().mode)) return std::nullopt;
+    if (!lease(file)) {
+      write_file(spare_, "");
+      if (lease(open_to_read(spare_))) return std::nullopt;  // Else this file system has no leases.
+    }
+    const FileStamp before = stamp_now();
+    copy_file(file, spare_, false);
+    if (stamp_now().modified_ns != before.modified_ns) return std::nullopt;
+    seen = before;
+  }
+  return storage_.keep(name, spare_);
+}
+
+}  // namespace troupe

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "campaign/work/runner.hpp"
+
+namespace troupe {
+
+/// The most files that one process may hand back.
+inline constexpr std::size_t max_output_files = 10'000;
+
+/// Changes whenever a file is written, replaced, linked or given other permissions.
+struct FileStamp {
+  std::uint64_t inode = 0;
+  std::int64_t size_bytes = 0;
+  std::int64_t modified_ns = 0;
+  std::int64_t changed_ns = 0;
+  std::uint64_t links = 0;
+  std::uint32_t mode = 0;
+
+  static FileStamp of(const struct stat& status);
+  /// Of a link itself, not its target. All zero if there is no such file.
+  static FileStamp at(const std::filesystem::path& path);
+  bool operator==(const FileStamp&) const = default;
+};
+
+/// Renumbers `time_order` from `first` up, without gaps. Equal ones stay equal.
+void rank_times(std::span<FileRef> files, std::uint64_t first = 0);
+
+/// The folder where one slot's programs work, one after the other.
+///
+/// Inputs are copies, as no permission keeps root from writing through a link. A copy that a program left
+/// untouched serves the next one too, so a large input is not copied for each sample.
+class Scratch {
+ public:
+  /// Makes the folder, which stays when this object goes.
+  Scratch(const std::filesystem::path& folder, NodeStorage& storage);
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// Leaves the folder holding exactly `inputs`, as they were shipped. Their times must be ranked.
+  void prepare(std::span<const FileRef> inputs);
+  /// These add a file that is not reused.
+  void write(const std::string& name, std::string_view bytes, bool executable);
+  void copy_in(const FileRef& file);
+
+  /// Hands the files that `patterns` name to the storage, sorted by name. Throws SampleFailure, having kept
+  /// none, if one is missing or lies outside. The pattern "**" names whatever is new, and may match nothing.
+  /// Their `time_order` starts at `first_time_order`.
+  std::vector<OutputFile> collect(const std::vector<std::string>& patterns, Range samples,
+                                  std::uint64_t first_time_order = 0);
+
+  /// A copy of a checkpoint in the storage's keeping, unless it is still as `seen` or is being written.
+  std::optional<FileRef> snapshot(const std::string& name, FileStamp& seen);
+
+ private:
+  struct Staged {
+    Digest hash;
+    bool executable = false;
+    std::uint64_t time_order = 0;
+    FileStamp stamp;
+    bool wanted = false;
+  };
+
+  bool is_untouched_input(const std::string& name, const FileStamp& stamp) const;
+  bool sweep(const std::string& name);
+  std::vector<std::string> match(const std::vector<std::string>& patterns, Range samples) const;
+  bool is_inside(const std::filesystem::path& path) const;
+  FileRef keep_copy(const std::string& name, const std::filesystem::path& source);
+
+  std::filesystem::path folder_;
+  std::filesystem::path spare_;  ///< A file beside the folder, for copies on their way to the storage.
+  NodeStorage& storage_;
+  bool stamps_show_writes_ = true;
+  std::unordered_map<std::string, Staged> staged_;
+};
+
+}  // namespace troupe

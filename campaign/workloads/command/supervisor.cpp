@@ -1,0 +1,317 @@
+#include "campaign/workloads/command/supervisor.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "sim/base/error.hpp"
+
+namespace troupe {
+
+/// Memory that the node shares with its supervisor, at the same address in both. A byte on the socket hands
+/// it from one to the other.
+struct ProcessSupervisor::Mailbox {
+  const char* folder;
+  const char* stdin_path;
+  char** arguments;
+  char** environment;
+  std::optional<ProcessState> state;
+  Ending ending;
+  std::array<char*, 1 << 17> pointers;
+  std::array<char, 1 << 22> text;
+};
+
+namespace {
+
+using namespace std::chrono_literals;
+using Mailbox = ProcessSupervisor::Mailbox;
+
+constexpr char start_order = 's';
+constexpr char kill_order = 'k';
+
+// What follows runs in a fork of a process with threads, so it must neither allocate nor take a lock.
+namespace forked {
+
+constexpr int node_socket = 3;
+
+/// Kills and reaps children until none is left. As a subreaper, this process inherits theirs as they die.
+void kill_descendants() {
+  for (pid_t reaped = 0; (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    if (reaped > 0) continue;
+    const Descriptor processes{open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    alignas(dirent64) std::array<char, 16384> block;
+    for (ssize_t size = 0; (size = getdents64(processes.get(), block.data(), block.size())) > 0;) {
+      for (const char* at = block.data(); at < block.data() + size;) {
+        const auto* entry = reinterpret_cast<const dirent64*>(at);
+        at += entry->d_reclen;
+        pid_t process = 0;
+        std::from_chars(entry->d_name, at, process);
+        // Only a child can be waited for, and its number cannot be reused before that.
+        if (process <= 1 || waitpid(process, nullptr, WNOHANG) != 0) continue;
+        ::kill(-process, SIGKILL);
+        ::kill(process, SIGKILL);
+      }
+    }
+    usleep(200);
+  }
+}
+
+[[noreturn]] void become_program(Mailbox& mailbox) {
+  sigset_t none;
+  sigemptyset(&none);
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  close(STDIN_FILENO);
+  if (chdir(mailbox.folder) == 0 && open(mailbox.stdin_path, O_RDONLY) == STDIN_FILENO) {
+    if (mailbox.state) mailbox.state->adopt();
+    // Another slot's fork may hold a freshly copied program open for a moment.
+    for (int tries = 0; tries < 1000; ++tries) {
+      execvp(mailbox.arguments[0], mailbox.arguments);
+      if (errno != ETXTBSY) break;
+      usleep(2000);
+    }
+  }
+  mailbox.ending.start_error = errno;
+  _exit(127);
+}
+
+[[gnu::noinline]] pid_t spawn(Mailbox& mailbox) {
+  // The pipes serve every program in turn, and the last one may have made them non-blocking.
+  fcntl(STDOUT_FILENO, F_SETFL, 0);
+  fcntl(STDERR_FILENO, F_SETFL, 0);
+  environ = mailbox.environment;
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn needs the heap, and sets no parent-death signal.
+  const pid_t program = vfork();
+  if (program == 0) become_program(mailbox);
+  if (program < 0) mailbox.ending.start_error = errno;
+  return program;
+}
+
+/// Returns whether the program is among those reaped.
+bool reap(pid_t program, Ending& ending) {
+  int status = 0;
+  for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (reaped != program) continue;
+    if (WIFEXITED(status)) ending.exit_status = WEXITSTATUS(status);
+    if (WIFSIGNALED(status)) ending.signal = WTERMSIG(status);
+    return true;
+  }
+  return false;
+}
+
+/// Returns false if the node is gone.
+bool watch(pid_t program, int signals, Ending& ending) {
+  std::array<pollfd, 2> waiting{{{node_socket, POLLIN, 0}, {signals, POLLIN, 0}}};
+  do {
+    poll(waiting.data(), waiting.size(), -1);
+    if (waiting[0].revents != 0) {
+      ::kill(-program, SIGKILL);
+      char order = 0;
+      return read(node_socket, &order, 1) == 1;
+    }
+    std::array<signalfd_siginfo, 2> caught{};
+    if (read(signals, caught.data(), sizeof caught) < 0) continue;
+    if (caught[0].ssi_signo == SIGTERM || caught[1].ssi_signo == SIGTERM) ending.terminated = true;
+  } while (!reap(program, ending));
+  return true;
+}
+
+void serve(Mailbox& mailbox) {
+  sigset_t watched;
+  sigemptyset(&watched);
+  sigaddset(&watched, SIGCHLD);
+  sigaddset(&watched, SIGTERM);
+  const int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+  for (char order = 0; read(node_socket, &order, 1) == 1;) {
+    if (order != start_order) continue;  // An order to kill a program that had just ended.
+    const pid_t program = spawn(mailbox);
+    if (program > 0 && !watch(program, signals, mailbox.ending)) return;
+    kill_descendants();
+    if (write(node_socket, &order, 1) != 1) return;
+  }
+}
+
+/// `descriptors` become 1, 2 and 3, and are all that stays open.
+[[noreturn]] void become_supervisor(Mailbox& mailbox, std::array<int, 3> descriptors) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  // Programs would inherit the signals that the node ignores.
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  // A new session would do both, but Linux shares the processors among sessions whatever their `nice`.
+  setpgid(0, 0);
+  ioctl(open("/dev/tty", O_RDONLY | O_NONBLOCK), TIOCNOTTY);
+  prctl(PR_SET_NAME, "supervisor");  // So that killing Troupe by name leaves it to do its work.
+  for (int& descriptor : descriptors) descriptor = fcntl(descriptor, F_DUPFD, node_socket + 1);
+  dup2(descriptors[0], STDIN_FILENO);  // Holds the place of each program's own.
+  for (int i = 0; i < node_socket; ++i) dup2(descriptors[i], i + 1);
+  fcntl(node_socket, F_SETFD, FD_CLOEXEC);
+  closefrom(node_socket + 1);
+
+  // Two of them, one above the other, so that either can clean up when the other is killed.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const pid_t inner = fork();
+  if (inner == 0) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    serve(mailbox);
+  } else if (inner > 0) {
+    waitpid(inner, nullptr, 0);
+  }
+  kill_descendants();
+  _exit(0);
+}
+
+}  // namespace forked
+
+[[noreturn]] void cannot_guard() { throw Error("cannot start a process: " + errno_text()); }
+
+/// Sets `reading` to an end that does not block, and returns the other.
+Descriptor open_pipe(Descriptor& reading) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) cannot_guard();
+  reading = Descriptor{ends[0]};
+  return Descriptor{ends[1]};
+}
+
+/// How many processes the kernel has killed for lack of memory, in the machine or in a control group.
+std::uint64_t count_memory_kills() {
+  std::string counters;
+  try {
+    counters = read_file("/proc/vmstat");
+  } catch (const Error&) {
+    return 0;  // Some containers hide it.
+  }
+  constexpr std::string_view name = "\noom_kill ";
+  const std::size_t found = counters.find(name);
+  return found == std::string::npos ? 0 : std::strtoull(&counters[found + name.size()], nullptr, 10);
+}
+
+/// Lays strings and arrays of them out in a mailbox.
+class MailboxWriter {
+ public:
+  explicit MailboxWriter(Mailbox& mailbox) : text_(mailbox.text), pointers_(mailbox.pointers) {}
+
+  char* add(std::string_view text) {
+    const std::span<char> place = take(text_, text.size() + 1);
+    *std::ranges::copy(text, place.begin()).out = '\0';
+    return place.data();
+  }
+  char** add(std::span<const std::string> texts) {
+    const std::span<char*> place = take(pointers_, texts.size() + 1);
+    *std::ranges::transform(texts, place.begin(), [&](std::string_view text) { return add(text); }).out =
+        nullptr;
+    return place.data();
+  }
+
+ private:
+  template <class Item>
+  static std::span<Item> take(std::span<Item>& free, std::size_t count) {
+    if (count > free.size()) throw Error("the command and its environment are too long");
+    return std::exchange(free, free.subspan(count)).first(count);
+  }
+
+  std::span<char> text_;
+  std::span<char*> pointers_;
+};
+
+}  // namespace
+
+void ProcessSupervisor::Unmap::operator()(Mailbox* mailbox) const { munmap(mailbox, sizeof(Mailbox)); }
+
+ProcessSupervisor::ProcessSupervisor() {
+  void* shared = mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (shared == MAP_FAILED) cannot_guard();
+  mailbox_.reset(static_cast<Mailbox*>(shared));
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) cannot_guard();
+  socket_ = Descriptor{ends[0]};
+  const Descriptor far_socket{ends[1]};
+  const Descriptor far_output = open_pipe(output_);
+  const Descriptor far_error = open_pipe(error_);
+  process_ = fork();
+  if (process_ < 0) cannot_guard();
+  if (process_ == 0)
+    forked::become_supervisor(*mailbox_, {far_output.get(), far_error.get(), far_socket.get()});
+}
+
+ProcessSupervisor::~ProcessSupervisor() {
+  shutdown(socket_.get(), SHUT_RDWR);
+  while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+void ProcessSupervisor::send(char order) {
+  if (::send(socket_.get(), &order, 1, MSG_NOSIGNAL) != 1) throw Error("its supervisor process was killed");
+}
+
+void ProcessSupervisor::start(const Launch& launch) {
+  // The count is too dear to read before each of thousands of programs a second.
+  if (const auto now = std::chrono::steady_clock::now(); now > memory_kills_read_ + 100ms) {
+    memory_kills_ = count_memory_kills();
+    memory_kills_read_ = now;
+  }
+  MailboxWriter writer{*mailbox_};
+  mailbox_->folder = writer.add(launch.folder);
+  mailbox_->stdin_path = writer.add(launch.stdin_path);
+  mailbox_->arguments = writer.add(launch.arguments);
+  mailbox_->environment = writer.add(launch.environment);
+  mailbox_->state.reset();
+  if (launch.state) mailbox_->state = *launch.state;
+  mailbox_->ending = {};
+  send(start_order);
+}
+
+void ProcessSupervisor::relay(const Descriptor& pipe, OutputSink& sink, bool to_the_end) {
+  std::array<char, 65536> block;
+  do {
+    const ssize_t size = read(pipe.get(), block.data(), block.size());
+    if (size <= 0) return;
+    const std::string_view bytes{block.data(), static_cast<std::size_t>(size)};
+    &pipe == &output_ ? sink.on_output(bytes) : sink.on_error(bytes);
+  } while (to_the_end);
+}
+
+std::optional<Ending> ProcessSupervisor::wait(OutputSink& sink, int wake, Duration patience) {
+  std::array<pollfd, 4> waiting{
+      {{socket_.get(), POLLIN, 0}, {output_.get(), POLLIN, 0}, {error_.get(), POLLIN, 0}, {wake, POLLIN, 0}}};
+  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(std::clamp<Duration>(patience, 0s, 1h));
+  poll(waiting.data(), waiting.size(), static_cast<int>(timeout.count()));
+  // The socket was polled first, so once it has answered, the pipes' states are final.
+  const bool ended = waiting[0].revents != 0;
+  if (waiting[1].revents != 0) relay(output_, sink, ended);
+  if (waiting[2].revents != 0) relay(error_, sink, ended);
+  if (!ended) return std::nullopt;
+
+  if (char answer = 0; read(socket_.get(), &answer, 1) != 1) throw Error("its supervisor process was killed");
+  Ending ending = mailbox_->ending;
+  ending.terminated = ending.terminated || ending.signal == SIGTERM;
+  constexpr int shell_offset = 128;  // A wrapper script reports its child's signal so.
+  if (ending.signal == SIGKILL || ending.exit_status == shell_offset + SIGKILL) {
+    ending.out_of_memory = count_memory_kills() > memory_kills_;
+  }
+  return ending;
+}
+
+void ProcessSupervisor::kill(OutputSink& sink) {
+  send(kill_order);
+  while (!wait(sink, -1, 1h)) {
+  }
+}
+
+}  // namespace troupe

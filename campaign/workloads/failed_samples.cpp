@@ -1,0 +1,61 @@
+#include "campaign/workloads/failed_samples.hpp"
+
+#include <algorithm>
+
+#include "campaign/workloads/command/program.hpp"
+
+namespace troupe {
+
+RowCoverage read_coverage(StoreReader& store, const StoredJob& job) {
+  RowCoverage coverage;
+  store.read(job.id, {0, job.samples},
+             [&](Range stored, const Output& output) { coverage.add(stored, output); });
+  return coverage;
+}
+
+bool FailedSamples::expects_rows(const StoredJob& job) const {
+  return job.role == Role::result && plan_.experiments.at(job.experiment).kind == "command" &&
+         !Program::of(*job.recipe).allows_missing_rows;
+}
+
+bool FailedSamples::has_rows(std::uint32_t experiment) {
+  const auto [known, is_new] = has_rows_.try_emplace(experiment);
+  if (is_new) {
+    known->second = std::ranges::any_of(store_.jobs(), [&](const StoredJob& job) {
+      return job.experiment == experiment && expects_rows(job) && read_coverage(store_, job).has_rows();
+    });
+  }
+  return known->second;
+}
+
+std::vector<Range> FailedSamples::without_row(const StoredJob& job) {
+  const auto known = has_rows_.find(job.experiment);
+  if (!expects_rows(job) || (known != has_rows_.end() && !known->second)) return {};
+  RowCoverage coverage = read_coverage(store_, job);
+  if (coverage.has_rows()) has_rows_[job.experiment] = true;
+  std::vector<Range> ranges;
+  for (RangeSet& rest = coverage.without_row; !rest.empty(); rest.remove(ranges.back()))
+    ranges.push_back(rest.front());
+  return ranges.empty() || has_rows(job.experiment) ? ranges : std::vector<Range>{};
+}
+
+std::vector<Failure> FailedSamples::of(const StoredJob& job) {
+  std::vector<Failure> failures = store_.failures(job.id, job.samples);
+  for (const Range range : without_row(job)) {
+    failures.push_back({.job = job.id,
+                        .range = range,
+                        .cause =
+                            "it printed no row, though other samples did; if that is as it should be, set "
+                            "`allow_missing_rows = true`"});
+  }
+  std::ranges::stable_sort(failures, {}, [](const Failure& failure) { return failure.range.first; });
+  return failures;
+}
+
+std::uint64_t count_samples(const std::vector<Failure>& failures) {
+  std::uint64_t count = 0;
+  for (const Failure& failure : failures) count += failure.range.count();
+  return count;
+}
+
+}  // namespace troupe

@@ -1,0 +1,143 @@
+#include "campaign/workloads/simulate/simulate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <unordered_map>
+#include <utility>
+
+#include "campaign/workloads/simulate/episode_job.hpp"
+
+namespace troupe {
+namespace {
+
+/// Lower is better in each.
+constexpr std::array<std::string_view, 5> selectable{"objective", "makespan_s", "cost_usd", "l2",
+                                                     "mean_wait_s"};
+
+Value settings_of(const Cell& cell) { return parse_json(cell.settings, "the cell's settings"); }
+
+/// The mean of one column over a finished job's good samples, added up in sample order.
+double mean_of(const Job& job, std::uint64_t failed, std::string_view name, JobSink& sink) {
+  if (failed == job.samples) return unlimited;
+  const std::size_t row_bytes = job.columns->size() * sizeof(double);
+  const std::size_t offset = (std::ranges::find(*job.columns, name) - job.columns->begin()) * sizeof(double);
+  double sum = 0;
+  sink.read(job, {0, job.samples}, [&](Range /*range*/, const Output& output) {
+    for (std::size_t at = offset; at < output.packed.size(); at += row_bytes) {
+      double figure = 0;
+      std::memcpy(&figure, &output.packed[at], sizeof figure);
+      sum += figure;
+    }
+  });
+  return sum / static_cast<double>(job.samples - failed);
+}
+
+/// Tests each cell on its samples. Under `select`, the cells that differ only in their policies first meet
+/// in a contest on validation samples, and only its winner is tested.
+class Simulate : public Workload {
+ public:
+  void add_cell(Fields& settings, Inputs& inputs) override {
+    sources_.use(inputs);
+    const Simulation simulation{settings, sources_};
+    Entry entry{read_samples(settings, "samples", std::nullopt), episode_columns(simulation.scenario)};
+    if (settings.has("select")) {
+      entry.select = selectable[settings.choice("select", selectable)];
+      entry.validation_samples = read_samples(settings, "validation_samples", 1000);
+      settings.omit({"select"});
+    } else if (settings.has("validation_samples")) {
+      settings.refuse("validation_samples", "'validation_samples' has no use without 'select'");
+    }
+    entries_.push_back(std::move(entry));
+  }
+
+  Totals totals(const std::vector<Cell>& cells) const override {
+    Totals totals;
+    for (const Entry& entry : entries_) {
+      if (entry.select.empty()) totals.samples += entry.samples;
+      totals.steps += entry.validation_samples;
+    }
+    for (const Contest& contest : find_contests(cells))
+      totals.samples += entries_[contest.cells.front()].samples;
+    totals.steps += totals.samples;
+    return totals;
+  }
+
+  void start(const std::vector<Cell>& cells, JobSink& sink) override {
+    cells_ = &cells;
+    contests_ = find_contests(cells);
+    for (std::size_t contest = 0; contest < contests_.size(); ++contest) {
+      for (const std::uint32_t cell : contests_[contest].cells) entries_[cell].contest = contest;
+    }
+    for (std::uint32_t cell = 0; cell < cells.size(); ++cell) {
+      release(cell, entries_[cell].select.empty() ? Phase::test : Phase::validate, sink);
+    }
+  }
+
+  void on_finished(const Job& job, std::uint64_t failed, JobSink& sink) override {
+    if (job.role != Role::helper) return;
+    Entry& entry = entries_[job.cell];
+    entry.score = {failed, mean_of(job, failed, entry.select, sink)};
+    Contest& contest = contests_[entry.contest];
+    if (++contest.scored < contest.cells.size()) return;
+    const auto score_of = [&](std::uint32_t cell) { return entries_[cell].score; };
+    release(std::ranges::min(contest.cells, {}, score_of), Phase::test, sink);
+  }
+
+  bool depends_on_build() const override { return true; }
+
+ private:
+  struct Entry {
+    std::uint64_t samples;
+    EpisodeColumns columns;
+    std::string_view select;
+    std::uint64_t validation_samples = 0;
+    std::size_t contest = 0;
+    /// Its failed samples, which are worse than any figure, and the mean of the others.
+    std::pair<std::uint64_t, double> score;
+  };
+
+  struct Contest {
+    std::vector<std::uint32_t> cells;
+    std::size_t scored = 0;
+  };
+
+  std::vector<Contest> find_contests(const std::vector<Cell>& cells) const {
+    std::vector<Contest> contests;
+    std::unordered_map<Digest, std::size_t> by_terms;
+    for (std::uint32_t cell = 0; cell < cells.size(); ++cell) {
+      const Entry& entry = entries_[cell];
+      if (entry.select.empty()) continue;
+      Value terms = settings_of(cells[cell]);
+      terms.erase("autoscaler");
+      terms.erase("scheduler");
+      terms.set("select", Value::List{entry.select, entry.validation_samples, entry.samples});
+      const auto [found, is_new] = by_terms.try_emplace(Digest::of(to_json(terms)), contests.size());
+      if (is_new) contests.emplace_back();
+      contests[found->second].cells.push_back(cell);
+    }
+    return contests;
+  }
+
+  void release(std::uint32_t position, Phase phase, JobSink& sink) const {
+    const Cell& cell = (*cells_)[position];
+    const Entry& entry = entries_[position];
+    const bool is_test = phase == Phase::test;
+    Job job = make_episode_job(cell, settings_of(cell), phase,
+                               is_test ? entry.samples : entry.validation_samples, entry.columns, sources_);
+    job.cell = position;
+    job.order = is_test;
+    sink.release(std::move(job));
+  }
+
+  CampaignSources sources_;
+  std::vector<Entry> entries_;  ///< By cell.
+  const std::vector<Cell>* cells_ = nullptr;
+  std::vector<Contest> contests_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_simulate_workload() { return std::make_unique<Simulate>(); }
+
+}  // namespace troupe

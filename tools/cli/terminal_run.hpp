@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "actors/run/run_options.hpp"
+#include "campaign/store/run_folder.hpp"
+#include "tools/cli/command.hpp"
+
+namespace troupe {
+
+/// A run as `troupe run`, `resume` and `execute` show it: their shared options, progress and closing words.
+class TerminalRun {
+ public:
+  void declare(std::vector<Option>& options);
+  RunOptions& options() { return options_; }
+
+  /// See `run_campaign` and `resume_campaign`.
+  Exit run(std::string text, const std::filesystem::path& file, const RunFolder& folder) const;
+  Exit resume(const RunFolder& folder) const;
+
+ private:
+  RunOptions options_;
+  bool detach_ = false;
+};
+
+}  // namespace troupe

@@ -104,7 +104,7 @@ void Assigner::fill(const Node& node, bool with_spares, Duration now) {
     return (!drains || is_urgent(chunk)) && suits(node, chunk, now);
   };
   if (const Chunk* suspect = leases_.find_isolated(may_run)) {
-    suspects_.prepare(*suspect);
+    suspects_.prepare(*suspect, now);
     grant(*suspect, node, now);
   }
 }

@@ -56,14 +56,17 @@ void Leases::withdraw(const JobState& job, Duration now) {
   backlog_.remove(job, {0, max_samples});
 }
 
-const Chunk& Leases::split(const Chunk& chunk, std::uint64_t first) {
+const Chunk& Leases::split(const Chunk& chunk, std::uint64_t first, Duration now) {
   auto& chunks = chunks_[*chunk.job];
   const Range rest{first, chunk.range.end};
   auto entry = chunks.extract(rest.end);  // Moves it to its new key without moving it in memory.
   entry.key() = entry.mapped().range.end = first;
   chunks.insert(std::move(entry));
-  for (const Lease* lease : chunk.leases) sessions_.send(*lease->node, Trim{lease->id, first});
-  return open({.job = chunk.job, .range = rest, .runs_alone = chunk.runs_alone});
+  for (const Lease* lease : chunk.leases) {
+    sessions_.send(*lease->node, Trim{lease->id, first});
+    loads_[*lease->node].recalled_at = now;
+  }
+  return open({.job = chunk.job, .range = rest, .runs_alone = chunk.runs_alone, .late_on = chunk.late_on});
 }
 
 void Leases::add_failure(const Chunk& chunk, const Node& node, bool uses_a_try) {
@@ -213,6 +216,10 @@ void Leases::mark_progress(const Lease& lease, std::uint64_t reached, std::uint6
   advanced.sample_s = sample_s.value_or(lease.sample_s);
 }
 
+void Leases::mark_late(const Lease& lease, Duration now) {
+  if (!std::exchange(own(lease).was_late, true)) own(*lease.chunk).late_on.emplace_back(lease.node, now);
+}
+
 void Leases::start_queued(const Node& node, Duration now) {
   const NodeLoad& load = loads_[node];
   while (!load.queued.empty() && load.has_room(*load.queued.front()->chunk->job->recipe))
@@ -242,9 +249,9 @@ void Leases::end(const Lease& lease, Outcome outcome, Duration now) {
       outcome == Outcome::cancelled || (outcome == Outcome::done && lease.reached < lease.range.end);
   if (may_go_on) sessions_.send(node, Cancel{lease.id});
   if (lease.started_at) write_history(lease, outcome, now);
-  if (lease.started_at && node.state == Node::State::lost) ++chunk.nodes_lost;
   mark_started(lease, now);
   NodeLoad& load = loads_[node];
+  if (outcome == Outcome::cancelled) load.recalled_at = now;
   std::erase(load.running, &lease);
   load.cores_taken -= chunk.job->recipe->cores;
   load.memory_taken -= chunk.job->recipe->memory_bytes;

@@ -30,7 +30,8 @@ struct Chunk {
   std::vector<const Node*> failed_on;
 
   std::vector<const Lease*> leases;  ///< The first and its copies.
-  std::uint32_t nodes_lost = 0;      ///< While they held it.
+  /// The nodes on which it was late, and since when. A part that is split off takes them along.
+  std::vector<std::pair<const Node*, Duration>> late_on;
   /// For a sequence: the seconds a round took on the nodes that have lost a race for it.
   std::vector<Pace> paces;
   Queue* queue = nullptr;  ///< Where it waits for a node, if it does.
@@ -74,6 +75,7 @@ struct NodeLoad {
   std::uint32_t cores_taken = 0;
   std::uint64_t memory_taken = 0;
   double queued_s = 0;
+  std::optional<Duration> recalled_at;  ///< When samples were last taken from it.
 
   bool empty() const { return running.empty() && queued.empty(); }
   bool is_reserved() const { return !running.empty() && running.front()->alone; }
@@ -107,7 +109,7 @@ class Leases {
   /// Closes all of a job's chunks, and takes it out of the backlog.
   void withdraw(const JobState& job, Duration now);
   /// Gives the samples from `first` on a chunk of their own.
-  const Chunk& split(const Chunk& chunk, std::uint64_t first);
+  const Chunk& split(const Chunk& chunk, std::uint64_t first, Duration now);
   /// Its samples before `first` are done.
   void shrink(const Chunk& chunk, std::uint64_t first) { own(chunk).range.first = first; }
   void add_failure(const Chunk& chunk, const Node& node, bool uses_a_try);
@@ -133,7 +135,7 @@ class Leases {
   void mark_progress(const Lease& lease, std::uint64_t reached, std::uint64_t kept,
                      std::optional<double> sample_s, Duration now);
   void mark_checkpointed(const Lease& lease) { own(lease).has_checkpointed = true; }
-  void mark_late(const Lease& lease) { own(lease).was_late = true; }
+  void mark_late(const Lease& lease, Duration now);
 
   const NodeLoad& load(const Node& node) const { return loads_[node]; }
   std::vector<const Chunk*> overlapping(const JobState& job, Range range = {0, max_samples}) const;

@@ -39,7 +39,7 @@ Stragglers::Outlook Stragglers::outlook_of(const Lease& lease, Duration now) {
   const Chunk& chunk = *lease.chunk;
   Outlook outlook{&chunk, lease.expected_s(), lease.sample_s, std::max(lease.reached, chunk.range.first)};
   if (lease.node->silent(now)) {
-    leases_.mark_late(lease);
+    leases_.mark_late(lease, now);
     return {&chunk, never_s, never_s, outlook.position, true};
   }
   if (!lease.started_at) return outlook;
@@ -53,7 +53,7 @@ Stragglers::Outlook Stragglers::outlook_of(const Lease& lease, Duration now) {
   if (waited_s > 1.5 * report_due_s + 2 * lease.node->lookahead_s()) {
     // With no word by now, it is at least this much slower than expected.
     const double slowdown = waited_s / std::max(report_due_s, 1e-6);
-    leases_.mark_late(lease);
+    leases_.mark_late(lease, now);
     return {&chunk, outlook.left_s * slowdown, lease.sample_s * slowdown, outlook.position, true};
   }
   outlook.left_s = std::max(outlook.left_s - waited_s, 0.0);
@@ -84,7 +84,9 @@ double Stragglers::sample_s_on(const Chunk& chunk, const Node& node) const {
 const Chunk* Stragglers::help(const Outlook& outlook, const Node& node, bool wants_copies, Duration now) {
   const Chunk& chunk = *outlook.chunk;
   const JobState& job = *chunk.job;
-  if (chunk.runs_alone) return nullptr;
+  // It may be what has silenced two nodes, and would do the same to each of the others in turn.
+  const auto is_unheard_since = [](const auto& late) { return late.first->heard_at < late.second; };
+  if (chunk.runs_alone || std::ranges::count_if(chunk.late_on, is_unheard_since) >= 2) return nullptr;
   const double sample_s = sample_s_on(chunk, node);
   const double overhead_s = backlog_.cost(job).startup_s() + node.round_trip_s() + dispatch_overhead_s;
 
@@ -93,18 +95,16 @@ const Chunk* Stragglers::help(const Outlook& outlook, const Node& node, bool wan
         samples_to_split_off(chunk.range.end - outlook.position, outlook.sample_s, sample_s, overhead_s);
     if (count > 0 && job.done.count_in({chunk.range.end - count, chunk.range.end}) == 0) {
       reach(Probe::split);
-      const Chunk& rest = leases_.split(chunk, chunk.range.end - count);
+      const Chunk& rest = leases_.split(chunk, chunk.range.end - count, now);
       leases_.grant(rest, node, now);
       return &rest;
     }
   }
 
   if (!job.replicate || chunk.runs_on(node) || std::ranges::count(chunk.failed_on, &node) > 0) return nullptr;
-  const std::size_t silent =
-      std::ranges::count_if(chunk.leases, [&](const Lease* lease) { return lease->node->silent(now); });
-  if (chunk.leases.size() - silent >= max_leases_of_a_chunk) return nullptr;
-  // It may be what has silenced them, and would do the same to each node in turn.
-  if (silent > 0 && silent + chunk.nodes_lost >= 2) return nullptr;
+  const auto live =
+      std::ranges::count_if(chunk.leases, [&](const Lease* lease) { return !lease->node->silent(now); });
+  if (static_cast<std::size_t>(live) >= max_leases_of_a_chunk) return nullptr;
   const double copy_s = overhead_s + static_cast<double>(chunk.range.count()) * sample_s;
   const bool is_sequence = job.shape == Shape::sequential;
   const bool ends_sooner =

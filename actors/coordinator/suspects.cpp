@@ -40,7 +40,8 @@ Range span_in(const RangeSet& set, Range range) {
 
 void Suspects::on_lost(const Node& node, Duration now) {
   if (node.wall_time_end && now >= *node.wall_time_end) return;
-  std::vector<Suspect>& suspects = losses_[node.id];
+  Loss& loss = losses_[node.id];
+  loss.is_unclear = leases_.load(node).recalled_at >= node.heard_at;
   std::vector<AttemptId> attempts;
   for (const Lease* lease : leases_.load(node).running) attempts.push_back(lease->id);
   for (const AttemptId attempt : attempts) {
@@ -52,7 +53,7 @@ void Suspects::on_lost(const Node& node, Duration now) {
     const Range repeated = span_in(lost_before_[job], range);
     const bool is_only_suspect =
         lease->alone && !repeated.empty() && (job->shape != Shape::divisible || chunk.range.count() == 1);
-    suspects.push_back({job, range, lease->alone});
+    loss.suspects.push_back({job, range, lease->alone});
     lost_before_[job].add(range);
     leases_.end(*lease, Leases::Outcome::lost, now);
     if (is_only_suspect && losses_alone(*job, range) > std::min(unexplained_losses(), most_extra_tries)) {
@@ -83,20 +84,20 @@ void Suspects::isolate(const Chunk& held, Range range, Duration now) {
 void Suspects::on_rejoined(const Node& node) {
   auto loss = losses_.extract(node.id);
   if (!loss) return;
-  for (const Suspect& suspect : loss.mapped()) lost_before_[suspect.job].remove(suspect.range);
+  for (const Suspect& suspect : loss.mapped().suspects) lost_before_[suspect.job].remove(suspect.range);
 }
 
-void Suspects::prepare(const Chunk& chunk) {
+void Suspects::prepare(const Chunk& chunk, Duration now) {
   const Range range = chunk.range;
   if (chunk.job->shape != Shape::divisible || range.count() == 1) return;
   if (range.count() <= most_run_singly || losses_alone(*chunk.job, range) > 0)
-    leases_.park(leases_.split(chunk, range.first + 1));
+    leases_.park(leases_.split(chunk, range.first + 1, now));
 }
 
 std::size_t Suspects::losses_alone(const JobState& job, Range range) const {
   std::size_t count = 0;
-  for (const auto& [node, suspects] : losses_) {
-    count += std::ranges::count_if(suspects, [&](const Suspect& suspect) {
+  for (const auto& [node, loss] : losses_) {
+    count += std::ranges::count_if(loss.suspects, [&](const Suspect& suspect) {
       return suspect.was_alone && suspect.job == &job && suspect.range.first < range.end &&
              suspect.range.end > range.first;
     });
@@ -106,8 +107,9 @@ std::size_t Suspects::losses_alone(const JobState& job, Range range) const {
 
 std::size_t Suspects::unexplained_losses() const {
   const auto has_succeeded = [](const Suspect& suspect) { return suspect.job->done.contains(suspect.range); };
-  return std::ranges::count_if(
-      losses_, [&](const auto& loss) { return std::ranges::all_of(loss.second, has_succeeded); });
+  return std::ranges::count_if(losses_, [&](const auto& loss) {
+    return !loss.second.is_unclear && std::ranges::all_of(loss.second.suspects, has_succeeded);
+  });
 }
 
 }  // namespace troupe

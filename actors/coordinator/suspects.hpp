@@ -22,7 +22,7 @@ class Suspects {
   void on_rejoined(const Node& node);
 
   /// Cuts a chunk that runs alone down to what one node should risk.
-  void prepare(const Chunk& chunk);
+  void prepare(const Chunk& chunk, Duration now);
 
  private:
   /// What a lost node may have been running.
@@ -30,6 +30,10 @@ class Suspects {
     const ReleasedJob* job = nullptr;
     Range range;
     bool was_alone = false;
+  };
+  struct Loss {
+    std::vector<Suspect> suspects;
+    bool is_unclear = false;  ///< After its last word, samples were taken from it that may be to blame.
   };
 
   void isolate(const Chunk& held, Range range, Duration now);
@@ -41,7 +45,7 @@ class Suspects {
   const Backlog& backlog_;
   Leases& leases_;
   Failures& failures_;
-  std::unordered_map<NodeId, std::vector<Suspect>> losses_;
+  std::unordered_map<NodeId, Loss> losses_;
   std::unordered_map<const ReleasedJob*, RangeSet> lost_before_;
 };
 

@@ -172,7 +172,8 @@ TEST_CASE("a sample that takes its node down fails by name, and costs few nodes"
   CHECK(play.fleet.status().samples_failed == 1);
   CHECK(play.fleet.status().samples_done == job.samples - 1);
   CHECK(probe_count(Probe::suspect_failed) == 1);
-  CHECK(std::ranges::count(play.fleet.nodes(), false, &VirtualNode::alive) <= 4);
+  // Copies start before anyone knows that a silent node is dead.
+  CHECK(std::ranges::count(play.fleet.nodes(), false, &VirtualNode::alive) <= (node.dies_silently ? 5 : 3));
 }
 
 TEST_CASE("a sample that saves checkpoints outlives any number of killed nodes") {

@@ -25,9 +25,6 @@
 
 namespace troupe {
 
-template <class Policy>
-using Factory = std::unique_ptr<Policy>(Fields& settings, const PolicyContext& context);
-
 #define TROUPE_DECLARE_AUTOSCALER(name, make) Factory<Autoscaler> make;
 #define TROUPE_DECLARE_SCHEDULER(name, make) Factory<Scheduler> make;
 #define TROUPE_NAME(name, make) std::string_view{name},

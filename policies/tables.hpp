@@ -21,6 +21,9 @@ struct PolicyContext {
   bool has_default_scheduler = false;
 };
 
+template <class Policy>
+using Factory = std::unique_ptr<Policy>(Fields& settings, const PolicyContext& context);
+
 std::span<const std::string_view> autoscaler_names();
 std::span<const std::string_view> scheduler_names();
 

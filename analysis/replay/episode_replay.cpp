@@ -22,7 +22,7 @@ bool is_done(const TaskAttempt& attempt) {
 /// Hands out a VM's cores by number, for pictures. Attempts must come in order of start.
 class CoreNumbers {
  public:
-  explicit CoreNumbers(const Replay& replay) : replay_(replay), free_at_(replay.trace.leases.size()) {}
+  explicit CoreNumbers(const Replay& replay) : replay_(replay), free_at_(replay.trace.rentals.size()) {}
 
   Value::List take(const TaskAttempt& attempt) {
     std::vector<Duration>& free_at = free_at_[attempt.vm_number];
@@ -55,16 +55,16 @@ class JsonLines {
 
 std::string vms_json(const Replay& replay) {
   JsonLines vms;
-  for (std::size_t number = 0; const Trace::Lease& lease : replay.trace.leases) {
-    const VmType& type = replay.cloud->types[lease.type];
+  for (std::size_t number = 0; const Trace::Rental& rental : replay.trace.rentals) {
+    const VmType& type = replay.cloud->types[rental.type];
     vms.add({{"vm", number++},
              {"type", type.name},
              {"cores", type.cores},
-             {"launched_s", to_seconds(lease.launched)},
-             {"ready_s", to_seconds(lease.ready)},
-             {"stopped_s", to_seconds(lease.stopped)},
-             {"cost_usd", lease.cost_usd},
-             {"interrupted", lease.interrupted}});
+             {"launched_s", to_seconds(rental.launched)},
+             {"ready_s", to_seconds(rental.ready)},
+             {"stopped_s", to_seconds(rental.stopped)},
+             {"cost_usd", rental.cost_usd},
+             {"interrupted", rental.interrupted}});
   }
   return vms.member("vms");
 }
@@ -146,7 +146,7 @@ std::string replay_csv(const Replay& replay) {
   std::string text = "task,vm,start_s,end_s,cores,vm_type,vm_cores\n";
   for (const TaskAttempt& attempt : replay.trace.attempts) {
     if (!is_done(attempt)) continue;
-    const VmType& type = replay.cloud->types[replay.trace.leases[attempt.vm_number].type];
+    const VmType& type = replay.cloud->types[replay.trace.rentals[attempt.vm_number].type];
     text += fmt::format("{},{},{},{},{},{},{}\n", csv_field(replay.workflow->task_names[attempt.task]),
                         attempt.vm_number, number_text(to_seconds(attempt.start)),
                         number_text(to_seconds(attempt.end)), replay.workflow->tasks[attempt.task].cores,

@@ -46,7 +46,7 @@ std::string vm_lines(const Replay& replay) {
     Strip busy;
     Strip fetching;
   };
-  std::vector<Strips> vms(std::min(trace.leases.size(), most_chart_vms),
+  std::vector<Strips> vms(std::min(trace.rentals.size(), most_chart_vms),
                           {Strip{trace.end}, Strip{trace.end}});
   for (const TaskAttempt& attempt : trace.attempts) {
     if (attempt.vm_number >= vms.size()) continue;
@@ -57,12 +57,12 @@ std::string vm_lines(const Replay& replay) {
 
   std::string text;
   for (std::size_t number = 0; number < vms.size(); ++number) {
-    const Trace::Lease& lease = trace.leases[number];
-    const VmType& type = replay.cloud->types[lease.type];
+    const Trace::Rental& rental = trace.rentals[number];
+    const VmType& type = replay.cloud->types[rental.type];
     Strip booting{trace.end};
     Strip up{trace.end};
-    booting.add(lease.launched, std::min(lease.ready, lease.stopped), type.cores);
-    up.add(std::min(lease.ready, lease.stopped), lease.stopped, type.cores);
+    booting.add(rental.launched, std::min(rental.ready, rental.stopped), type.cores);
+    up.add(std::min(rental.ready, rental.stopped), rental.stopped, type.cores);
     std::string marks;
     for (std::size_t column = 0; column < chart_columns; ++column) {
       const double busy = vms[number].busy[column];
@@ -74,8 +74,8 @@ std::string vm_lines(const Replay& replay) {
     marks.erase(marks.find_last_not_of(' ') + 1);
     text += chart_line(fmt::format("vm {} {}", number, printable(type.name)), marks);
   }
-  if (trace.leases.size() > vms.size())
-    text += fmt::format("and {} more VMs\n", count_text(trace.leases.size() - vms.size()));
+  if (trace.rentals.size() > vms.size())
+    text += fmt::format("and {} more VMs\n", count_text(trace.rentals.size() - vms.size()));
   return text;
 }
 
@@ -159,14 +159,14 @@ std::string replay_text(const Replay& replay) {
              {"cost_usd", true},
              {"fate"}},
             [&](TableWriter& table) {
-              for (std::size_t number = 0; const Trace::Lease& lease : trace.leases) {
-                const bool has_booted = lease.ready <= lease.stopped;
-                table.add({number++, replay.cloud->types[lease.type].name, seconds(lease.launched),
-                           seconds(has_booted ? lease.ready : never), seconds(lease.stopped),
-                           fmt::format("{:.6f}", lease.cost_usd),
-                           lease.interrupted ? "interrupted"
-                           : has_booted      ? "released"
-                                             : "cancelled"});
+              for (std::size_t number = 0; const Trace::Rental& rental : trace.rentals) {
+                const bool has_booted = rental.ready <= rental.stopped;
+                table.add({number++, replay.cloud->types[rental.type].name, seconds(rental.launched),
+                           seconds(has_booted ? rental.ready : never), seconds(rental.stopped),
+                           fmt::format("{:.6f}", rental.cost_usd),
+                           rental.interrupted ? "interrupted"
+                           : has_booted       ? "released"
+                                              : "cancelled"});
               }
             });
   const Workflow& workflow = *replay.workflow;

@@ -73,7 +73,7 @@ std::vector<FleetOrder> list_orders(const std::vector<TypeId>& types) {
   return orders;
 }
 
-void FleetKeeper::give(const FleetOrder& order, std::int64_t coming_cores, Episode& episode) {
+void FleetController::set_order(const FleetOrder& order, std::int64_t coming_cores, Episode& episode) {
   order_ = order;
   reserve_cores_ = order.kind == Kind::release ? 1 : std::max<std::int64_t>(coming_cores, 1);
   VmFleet& fleet = episode.fleet();
@@ -83,16 +83,16 @@ void FleetKeeper::give(const FleetOrder& order, std::int64_t coming_cores, Episo
     }
   }
   const auto share_of = [&](std::int64_t cores) {
-    return std::max(1U, vms_for(order.share * static_cast<double>(cores), offers_[order.type]));
+    return std::max(1U, vms_for(order.share * static_cast<double>(cores), catalogue_[order.type]));
   };
   const std::uint32_t held = fleet.target(order.type);
   if (order.kind == Kind::only) fleet.scale(order.type, share_of(episode.demand()));
   if (order.kind == Kind::add) fleet.scale(order.type, held + share_of(episode.demand()));
   if (order.kind == Kind::prepare) fleet.scale(order.type, std::max(held, share_of(coming_cores)));
-  share_out_reserve(fleet);
+  divide_reserve(fleet);
 }
 
-Wake FleetKeeper::keep(Episode& episode) const {
+Wake FleetController::enforce(Episode& episode) const {
   VmFleet& fleet = episode.fleet();
   const bool stops_idle = order_.kind != Kind::hold;
   if (episode.demand() == 0) {  // Between two workflows.
@@ -107,7 +107,7 @@ Wake FleetKeeper::keep(Episode& episode) const {
   return fleet.target_cores() > 0 ? wake : Wake::at_next_event();
 }
 
-void FleetKeeper::top_up(Episode& episode) const {
+void FleetController::top_up(Episode& episode) const {
   VmFleet& fleet = episode.fleet();
   // The idle cores of a VM that is leaving take no task.
   const std::int64_t idle_cores =
@@ -115,15 +115,15 @@ void FleetKeeper::top_up(Episode& episode) const {
   const std::int64_t lacking = episode.demand() - episode.busy_cores() - idle_cores - fleet.booting_cores();
   if (lacking <= 0) return;
   fleet.scale(order_.type,
-              fleet.count(order_.type) + vms_for(static_cast<double>(lacking), offers_[order_.type]));
-  share_out_reserve(fleet);
+              fleet.count(order_.type) + vms_for(static_cast<double>(lacking), catalogue_[order_.type]));
+  divide_reserve(fleet);
 }
 
-void FleetKeeper::share_out_reserve(VmFleet& fleet) const {
+void FleetController::divide_reserve(VmFleet& fleet) const {
   std::int64_t left = reserve_cores_;
   for (std::size_t index = types_.size(); index-- > 0;) {
     const TypeId type = types_[index];
-    fleet.reserve(type, left > 1 ? vms_for(static_cast<double>(left), offers_[type]) : left == 1);
+    fleet.reserve(type, left > 1 ? vms_for(static_cast<double>(left), catalogue_[type]) : left == 1);
     left -= cores(fleet, type);
   }
 }

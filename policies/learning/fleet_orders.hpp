@@ -38,27 +38,27 @@ std::vector<TypeId> read_fleet_types(Fields& settings, const Cloud& cloud);
 std::vector<FleetOrder> list_orders(const std::vector<TypeId>& types);
 
 /// Keeps a fleet to the latest order.
-class FleetKeeper {
+class FleetController {
  public:
-  FleetKeeper(const Cloud& cloud, std::vector<TypeId> types)
-      : offers_(cloud.types), types_(std::move(types)) {}
+  FleetController(const Cloud& cloud, std::vector<TypeId> types)
+      : catalogue_(cloud.types), types_(std::move(types)) {}
 
   const std::vector<TypeId>& types() const { return types_; }
   /// Of the VMs that the fleet is to have.
   std::int64_t cores(const VmFleet& fleet, TypeId type) const {
-    return std::int64_t{fleet.target(type)} * offers_[type].cores;
+    return std::int64_t{fleet.target(type)} * catalogue_[type].cores;
   }
   const FleetOrder& order() const { return order_; }
 
-  void give(const FleetOrder& order, std::int64_t coming_cores, Episode& episode);
+  void set_order(const FleetOrder& order, std::int64_t coming_cores, Episode& episode);
   /// Does what the order asks at this instant, and says when it may ask more.
-  Wake keep(Episode& episode) const;
+  Wake enforce(Episode& episode) const;
 
  private:
   void top_up(Episode& episode) const;
-  void share_out_reserve(VmFleet& fleet) const;
+  void divide_reserve(VmFleet& fleet) const;
 
-  const std::vector<VmType>& offers_;
+  const std::vector<VmType>& catalogue_;
   const std::vector<TypeId> types_;
   FleetOrder order_;
   std::int64_t reserve_cores_ = 0;  ///< So many of the fastest cores stay when they are idle.

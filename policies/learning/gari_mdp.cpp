@@ -1,8 +1,4 @@
-#include <array>
-
 #include "policies/learning/mdp.hpp"
-#include "policies/scheduling/list_schedulers.hpp"
-#include "sim/engine/episode.hpp"
 
 // The autoscaler of Garí, Monge and Mateos (2022), with the states, actions and rewards of their experiments.
 
@@ -21,7 +17,7 @@ Shapes shapes_of(const TaskGraph& graph, TaskId task) {
   return {children.size() > 1, joins, children.size() == 1 && !joins};
 }
 
-class GariMdp : public ScalingMdp {
+class GariMdp final : public Autoscaler, public Mdp {
  public:
   GariMdp(Fields& settings, const Scenario& scenario)
       : scenario_(scenario),
@@ -35,27 +31,40 @@ class GariMdp : public ScalingMdp {
                        {"pipelines", shares},
                        {"load", {"no VM", "under", "even", "over"}},
                        {"fleet", {"open", "full"}}};
+    feature_names = {"forks", "joins", "pipelines", "tasks", "demand", "cores"};
     layout.actions = {"schedule"};
     for (const VmType& type : types_) layout.actions.push_back("launch " + type.name);
-    layout.initial_value = 0;
   }
 
   void begin(const Episode& episode) override {
     for (auto task = static_cast<TaskId>(shapes_.size()); task < episode.graph().size(); ++task)
       shapes_.push_back(shapes_of(episode.graph(), task));
-    agent.begin(episode.luck());
+    begin_decisions(episode);
     active_ = {};
     released_seen_ = finished_seen_ = 0;
     spent_ = 0;
   }
 
   Wake decide(Episode& episode) override {
-    episode.fleet().stop_idle();
-    if (episode.ready_tasks() > 0) launch_until_scheduled(episode);
+    if (!resumes(episode)) open_instant(episode);
+    while (may_launch_) {
+      if (!ask(*this, episode, make_decision(episode))) return {};
+    }
     return {.demand_at_least = episode.demand() + 1, .finished_at_least = std::ssize(episode.finished()) + 1};
   }
 
-  double last_reward(const Episode& /*episode*/, const Outcome& outcome) override {
+  void act(Episode& episode, ActionId action) override {
+    if (action != schedule) return episode.fleet().scale(action - 1, episode.fleet().target(action - 1) + 1);
+    may_launch_ = false;
+    if (episode.is_traced()) episode.note(describe(decision().state, action));
+  }
+
+  void write_features(const Episode& episode, std::span<float> features) const override {
+    write(features, active_[0], active_[1], active_[2], released_seen_ - finished_seen_, episode.demand(),
+          episode.fleet().target_cores());
+  }
+
+  double last_reward(const Episode& /*episode*/, const Outcome& outcome, bool /*failed*/) override {
     return spent_ - expense(outcome.makespan_s, outcome.cost_usd);
   }
 
@@ -81,36 +90,30 @@ class GariMdp : public ScalingMdp {
     return state;
   }
 
-  void launch_until_scheduled(Episode& episode) {
-    const StateId shapes = count_shapes(episode);
+  void open_instant(Episode& episode) {
+    episode.fleet().stop_idle();
+    may_launch_ = episode.ready_tasks() > 0;
+    if (!may_launch_) return;
+    shape_state_ = count_shapes(episode);
     const double spent = expense(to_seconds(episode.now()), episode.cost_usd());
-    // A launch takes no time, and earns the last interval's reward again. Nothing else discourages it.
-    const double reward = spent_ - spent;
-    spent_ = spent;
-    VmFleet& fleet = episode.fleet();
-    while (true) {
-      std::int64_t vms = 0;
-      std::int64_t cores = 0;
-      ActionSet launches = 0;
-      for (TypeId type = 0; type < types_.size(); ++type) {
-        vms += fleet.target(type);
-        cores += std::int64_t{fleet.target(type)} * types_[type].cores;
-        if (scenario_.holds_every_task(type) && fleet.target(type) < types_[type].max_vms)
-          launches |= action_bit(type + 1);
-      }
-      const bool is_full = vms >= max_vms_;
-      const StateId load = vms == 0 ? 0 : 1 + (episode.demand() >= cores) + (episode.demand() > cores);
-      const StateId state = (shapes * 4 + load) * 2 + is_full;
-      const ActionSet allowed =
-          (is_full ? 0 : launches) | (vms > 0 || launches == 0 ? action_bit(schedule) : 0);
-      const ActionId action = agent.choose({state, allowed}, reward);
-      if (action != schedule) {
-        fleet.scale(action - 1, fleet.target(action - 1) + 1);
-        continue;
-      }
-      if (episode.is_traced()) episode.note(describe(state, action));
-      return;
+    reward_ = std::exchange(spent_, spent) - spent;
+  }
+
+  Decision make_decision(const Episode& episode) const {
+    const VmFleet& fleet = episode.fleet();
+    std::int64_t vms = 0;
+    ActionSet launches = 0;
+    for (TypeId type = 0; type < types_.size(); ++type) {
+      vms += fleet.target(type);
+      if (scenario_.holds_every_task(type) && fleet.target(type) < types_[type].max_vms)
+        launches |= action_bit(type + 1);
     }
+    const bool is_full = vms >= max_vms_;
+    const std::int64_t cores = fleet.target_cores();
+    const StateId load = vms == 0 ? 0 : 1 + (episode.demand() >= cores) + (episode.demand() > cores);
+    const ActionSet allowed =
+        (is_full ? 0 : launches) | (vms > 0 || launches == 0 ? action_bit(schedule) : 0);
+    return {.state = (shape_state_ * 4 + load) * 2 + is_full, .allowed = allowed, .reward = reward_};
   }
 
   const Scenario& scenario_;
@@ -122,20 +125,16 @@ class GariMdp : public ScalingMdp {
   std::size_t released_seen_ = 0;
   std::size_t finished_seen_ = 0;
   double spent_ = 0;
+  StateId shape_state_ = 0;
+  double reward_ =
+      0;  ///< Of the last interval. Each launch earns it again, which alone discourages launches.
+  bool may_launch_ = false;  ///< Until the agent chooses `schedule`.
 };
-
-std::unique_ptr<ScalingMdp> make_gari_mdp(Fields& settings, const PolicyContext& context) {
-  return std::make_unique<GariMdp>(settings, context.scenario);
-}
 
 }  // namespace
 
-extern constexpr MdpKind gari_mdp{
-    .name = "gari", .defaults = {.scheduler = "file-order"}, .make_autoscaler = make_gari_mdp};
-
-std::unique_ptr<Scheduler> make_file_order(Fields& /*settings*/, const PolicyContext& context) {
-  return make_priority_scheduler(*context.scenario.graph,
-                                 [](TaskId task) { return -static_cast<double>(task); });
+std::unique_ptr<Mdp> make_gari_mdp(Fields& settings, const PolicyContext& context) {
+  return std::make_unique<GariMdp>(settings, context.scenario);
 }
 
 }  // namespace troupe

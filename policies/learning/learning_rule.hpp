@@ -30,7 +30,7 @@ struct LearningRule {
   Decay decay = Decay::none;
   double final_epsilon = 1e-4;
   std::uint32_t candidates = 1;  ///< An exploring move is the best of so many random ones.
-  /// Lowers the n-th return of any action but the fallback by this over √n, so that it must prove itself.
+  /// Lowers the n-th return of any action but the fallback by this over √n, to discount a few lucky tries.
   double caution = 0;
   /// Whether what an exploring move is known to cost is given back to the moves before it.
   bool refund = false;

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "policies/learning/agent.hpp"
 #include "policies/tables.hpp"
-#include "sim/engine/outcome.hpp"
+#include "sim/engine/episode.hpp"
 
 namespace troupe {
 
@@ -18,68 +21,80 @@ struct StateFeature {
   bool operator==(const StateFeature&) const = default;
 };
 
-/// What the rows and columns of a Q-table mean. A state's id has one digit for each feature, the first
-/// feature's the most significant.
+/// The names of an MDP's discrete states and of its actions. A state's id has one digit for each feature, the
+/// first feature's the most significant.
 struct MdpLayout {
   Value mdp;  ///< The setting, in resolved form.
   std::vector<std::string> vm_types;
   std::vector<StateFeature> features;
   std::vector<std::string> actions;
-  float initial_value = unknown_value;
+  std::optional<float> initial_value;  ///< What a learner assumes of an action that it has not tried.
 
   std::uint64_t state_count() const;
   /// The index of each feature's value.
   std::vector<std::size_t> digits(StateId state) const;
-  QTable make_table() const;
 };
 
-/// A decision problem: a policy that leaves its choices to an agent, and tells it the rewards.
+/// A decision problem. Each is also an Autoscaler or a Scheduler, which leaves its choices to an agent, or
+/// without one pauses the episode at each.
 class Mdp {
  public:
   virtual ~Mdp() = default;
 
-  /// What the episode's last action earned.
-  virtual double last_reward(const Episode& episode, const Outcome& outcome) = 0;
-  /// The same for an episode that failed, and that counts as the outcome `worst`.
-  virtual double failure_reward(const Episode& episode, const Outcome& worst) {
-    return last_reward(episode, worst);
-  }
+  /// Writes the current decision's features, one for each of `feature_names`.
+  void observe(std::span<float> features) const { write_features(*episode_, features); }
+  /// What the episode's last action earned. `outcome` is a penalty if the episode `failed`.
+  virtual double last_reward(const Episode& episode, const Outcome& outcome, bool failed) = 0;
   /// "feature value, ...: action", for `troupe replay`.
   std::string describe(StateId state, ActionId action) const;
 
-  /// The constructor fills in `features`, `actions` and `initial_value`.
-  MdpLayout layout;
-  Agent agent;
-  /// Owns the table that a `learned` policy follows.
-  std::shared_ptr<const QTable> table;
+  MdpLayout layout;  ///< The constructor fills in `features` and `actions`.
+  std::vector<std::string> feature_names;
+  Agent* agent = nullptr;
+  std::unique_ptr<Agent> own_agent;  ///< Keeps the agent of a `learned` policy alive.
+
+ protected:
+  virtual void write_features(const Episode& episode, std::span<float> features) const = 0;
+  /// Carries out the answer to the current decision.
+  virtual void act(Episode& episode, ActionId action) = 0;
+
+  /// To be called in `begin`.
+  void begin_decisions(const Episode& episode) {
+    episode_ = &episode;
+    if (agent) agent->begin(episode.luck());
+  }
+  /// Acts on the agent's choice. Without an agent it pauses and returns false, and the caller must return.
+  template <class Self>  // Spares a virtual call.
+  static bool ask(Self& self, Episode& episode, const Decision& decision) {
+    self.decision_ = decision;
+    if (!self.agent) {
+      episode.pause();
+      return false;
+    }
+    self.act(episode, self.agent->choose(self.decision_));
+    return true;
+  }
+  /// To be called first in `decide` or `dispatch`. If that call follows a pause, it acts on the answer and
+  /// returns true, and the caller goes on from its `ask`.
+  bool resumes(Episode& episode) {
+    if (answer_ == no_action) [[likely]]
+      return false;
+    act(episode, std::exchange(answer_, no_action));
+    return true;
+  }
+  const Decision& decision() const { return decision_; }
+  /// For `write_features`. Returns the features that are left.
+  static std::span<float> write(std::span<float> features, auto... values) {
+    std::ranges::copy(std::array{static_cast<float>(values)...}, features.begin());
+    return features.subspan(sizeof...(values));
+  }
+
+ private:
+  friend class Environment;
+
+  const Episode* episode_ = nullptr;
+  Decision decision_;
+  ActionId answer_ = no_action;
 };
-
-class ScalingMdp : public Autoscaler, public Mdp {};
-class SchedulingMdp : public Scheduler, public Mdp {};
-
-/// How a problem is best learned, or how its authors did.
-struct TrainingDefaults {
-  LearningRule rule;
-  std::uint32_t streams = 1;
-  std::uint32_t batch = 1;
-  bool validates = false;
-  std::string_view scheduler = default_scheduler;
-};
-
-/// A line in the table of MDPs. It has one of the two factories.
-struct MdpKind {
-  std::string_view name;
-  bool decides_per_task = true;  ///< Then its experience grows with the workflow.
-  TrainingDefaults defaults;
-  std::unique_ptr<ScalingMdp> (*make_autoscaler)(Fields& settings, const PolicyContext& context) = nullptr;
-  std::unique_ptr<SchedulingMdp> (*make_scheduler)(Fields& settings, const PolicyContext& context) = nullptr;
-};
-
-std::span<const MdpKind* const> mdp_kinds();
-/// `setting` is a name, or a table with `name`.
-const MdpKind& mdp_kind(const Value& setting);
-/// Each is for a setting whose kind has that factory.
-std::unique_ptr<ScalingMdp> make_scaling_mdp(const Value& setting, const PolicyContext& context);
-std::unique_ptr<SchedulingMdp> make_scheduling_mdp(const Value& setting, const PolicyContext& context);
 
 }  // namespace troupe

@@ -1,8 +1,6 @@
-#include <algorithm>
-#include <utility>
-
 #include "policies/learning/mdp.hpp"
-#include "policies/scheduling/heft.hpp"
+#include "policies/scheduling/heft_plan.hpp"
+#include "sim/engine/event_loop.hpp"
 
 // A variant of ReASSIgN that is rewarded by makespan. VMs of one type are alike, so it learns for each task
 // which types to accept, and leaves the order to the upward rank.
@@ -17,13 +15,22 @@ struct Waitlist {
   std::vector<TaskId> heap;
 };
 
-class PlacementMdp : public SchedulingMdp {
+/// Orders tasks by falling upward rank.
+struct IsLater {
+  bool operator()(TaskId task, TaskId other) const {
+    return ranks[task] < ranks[other] || (ranks[task] == ranks[other] && task > other);
+  }
+  const std::vector<double>& ranks;
+};
+
+class PlacementMdp final : public Scheduler, public Mdp {
  public:
   PlacementMdp(Fields& settings, const PolicyContext& context)
       : scenario_(context.scenario),
         types_(scenario_.cloud->types),
         fleet_(context.fixed_fleet.begin(), context.fixed_fleet.end()) {
     layout.features = {{"task", scenario_.graph->workflow->task_names}};
+    feature_names = {"runtime_s", "rank_s", "cores", "ready_tasks", "idle_cores"};
     double top_speed = 0;
     for (TypeId type = 0; type < types_.size(); ++type) {
       if (fleet_[type] > 0) top_speed = std::max(top_speed, types_[type].speed);
@@ -32,7 +39,8 @@ class PlacementMdp : public SchedulingMdp {
       if (fleet_[type] == 0) continue;
       add_waitlist(type, false);
       if (types_[type].speed < top_speed) add_waitlist(type, true);
-      usual_by_vm_.resize(usual_by_vm_.size() + fleet_[type], static_cast<ActionId>(waitlists_.size() - 1));
+      fallback_by_vm_.resize(fallback_by_vm_.size() + fleet_[type],
+                             static_cast<ActionId>(waitlists_.size() - 1));
     }
     if (waitlists_.size() > max_actions)
       settings.refuse("name", "mdp 'placement' takes at most 32 VM types in a fleet");
@@ -41,20 +49,17 @@ class PlacementMdp : public SchedulingMdp {
   void prepare() override { planned_vm_ = plan_heft(scenario_, fleet_).vm_of; }
 
   void begin(const Episode& episode) override {
-    agent.begin(episode.luck());
+    begin_decisions(episode);
     for (Waitlist& waitlist : waitlists_) waitlist.heap.clear();
     decided_at_ = {};
   }
 
   void dispatch(Episode& episode, std::span<const TaskId> newly_ready) override {
-    const auto is_later = [&ranks = episode.graph().ranks_us](TaskId task, TaskId other) {
-      return ranks[task] < ranks[other] || (ranks[task] == ranks[other] && task > other);
-    };
-    for (const TaskId task : newly_ready) {
-      std::vector<TaskId>& heap = waitlists_[choose_waitlist(episode, task)].heap;
-      heap.push_back(task);
-      std::ranges::push_heap(heap, is_later);
+    if (!resumes(episode)) undecided_ = newly_ready;
+    while (!undecided_.empty()) {
+      if (!ask(*this, episode, make_decision(episode))) return;
     }
+    const IsLater is_later{episode.graph().ranks_us};
     while (episode.ready_tasks() > 0 && episode.fleet().idle_cores() > 0) {
       Waitlist* first = nullptr;
       VmId vm = no_vm;
@@ -73,11 +78,24 @@ class PlacementMdp : public SchedulingMdp {
     }
   }
 
-  double last_reward(const Episode& episode, const Outcome& /*outcome*/) override {
-    return reward_until(episode.now());
+  void play(Episode& episode) override { play_with(*this, episode); }
+
+  void act(Episode& episode, ActionId action) override {
+    std::vector<TaskId>& heap = waitlists_[action].heap;
+    heap.push_back(undecided_.front());
+    std::ranges::push_heap(heap, IsLater{episode.graph().ranks_us});
+    undecided_ = undecided_.subspan(1);
   }
-  double failure_reward(const Episode& /*episode*/, const Outcome& worst) override {
-    return -worst.makespan_s / std::max(scenario_.ideal_makespan_s, 1e-6);
+
+  void write_features(const Episode& episode, std::span<float> features) const override {
+    const TaskId task = undecided_.front();
+    const double scale = scenario_.runtime_scale / 1e6;
+    write(features, episode.graph().nodes[task].work_us * scale, episode.graph().ranks_us[task] * scale,
+          episode.cores(task), episode.ready_tasks(), episode.fleet().idle_cores());
+  }
+
+  double last_reward(const Episode& episode, const Outcome& outcome, bool failed) override {
+    return failed ? normalised(-outcome.makespan_s) : reward_until(episode.now());
   }
 
  private:
@@ -86,15 +104,15 @@ class PlacementMdp : public SchedulingMdp {
     layout.actions.push_back(types_[type].name + (or_faster ? " or faster" : ""));
   }
 
-  double reward_until(Duration now) {
-    return to_seconds(std::exchange(decided_at_, now) - now) / std::max(scenario_.ideal_makespan_s, 1e-6);
-  }
+  double normalised(double seconds) const { return seconds / std::max(scenario_.ideal_makespan_s, 1e-6); }
+  double reward_until(Duration now) { return normalised(to_seconds(std::exchange(decided_at_, now) - now)); }
 
-  ActionId choose_waitlist(const Episode& episode, TaskId task) {
+  Decision make_decision(const Episode& episode) {
+    const TaskId task = undecided_.front();
     ActionSet allowed = 0;
     for (ActionId action = 0; action < waitlists_.size(); ++action)
       allowed |= ActionSet{types_[waitlists_[action].type].cores >= episode.cores(task)} << action;
-    return agent.choose({task, allowed, usual_by_vm_[planned_vm_[task]]}, reward_until(episode.now()));
+    return {task, allowed, fallback_by_vm_[planned_vm_[task]], reward_until(episode.now())};
   }
 
   VmId vm_for(const Episode& episode, const Waitlist& waitlist) const {
@@ -105,37 +123,25 @@ class PlacementMdp : public SchedulingMdp {
     if (vm == no_vm || types_[fleet[vm].type].speed < types_[waitlist.type].speed) return no_vm;
     // Among VMs of one type, the plan's is the likeliest to hold the task's files.
     const Vm& planned = fleet[planned_vm_[task]];
-    return scenario_.bundles && planned.type == fleet[vm].type && planned.can_take(cores) ? planned_vm_[task]
-                                                                                          : vm;
+    return scenario_.file_groups && planned.type == fleet[vm].type && planned.can_take(cores)
+               ? planned_vm_[task]
+               : vm;
   }
 
   const Scenario& scenario_;
   const std::vector<VmType>& types_;
   const std::vector<std::uint32_t> fleet_;
-  std::vector<Waitlist> waitlists_;    ///< By action.
-  std::vector<ActionId> usual_by_vm_;  ///< For a task that HEFT would put there, until it has learned better.
-  std::vector<VmId> planned_vm_;       ///< By task.
+  std::vector<Waitlist> waitlists_;       ///< By action.
+  std::vector<ActionId> fallback_by_vm_;  ///< For a task that HEFT would put there.
+  std::vector<VmId> planned_vm_;          ///< By task.
   Duration decided_at_{};
+  std::span<const TaskId> undecided_;  ///< The newly ready tasks that are in no waitlist yet.
 };
-
-std::unique_ptr<SchedulingMdp> make_placement_mdp(Fields& settings, const PolicyContext& context) {
-  return std::make_unique<PlacementMdp>(settings, context);
-}
 
 }  // namespace
 
-extern constexpr MdpKind placement_mdp{.name = "placement",
-                                       .defaults = {.rule = {.lambda = 1,
-                                                             .step = 0.001,
-                                                             .average = true,
-                                                             .epsilon = 0.02,
-                                                             .decay = LearningRule::Decay::exponential,
-                                                             .final_epsilon = 0.005,
-                                                             .candidates = 2,
-                                                             .caution = 0.06},
-                                                    .streams = 16,
-                                                    .batch = 16,
-                                                    .validates = true},
-                                       .make_scheduler = make_placement_mdp};
+std::unique_ptr<Mdp> make_placement_mdp(Fields& settings, const PolicyContext& context) {
+  return std::make_unique<PlacementMdp>(settings, context);
+}
 
 }  // namespace troupe

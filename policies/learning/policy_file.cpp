@@ -36,7 +36,7 @@ Value heading_of(const MdpLayout& layout) {
                              {"vm_types", list_of(layout.vm_types)},
                              {"features", std::move(features)},
                              {"actions", list_of(layout.actions)}}};
-  if (layout.initial_value != unknown_value) heading.set("initial_value", double{layout.initial_value});
+  if (layout.initial_value) heading.set("initial_value", double{*layout.initial_value});
   return heading;
 }
 
@@ -101,7 +101,7 @@ void save_table(const QTable& table, std::string& bytes) {
 }
 
 QTable restore_table(const MdpLayout& layout, ByteReader& bytes) {
-  QTable table = layout.make_table();
+  QTable table = make_table(layout);
   bytes.take_list<SavedEntry>([&](const SavedEntry& saved) {
     const StateId state = saved.index / table.action_count();
     ByteReader::expect(state < table.state_count() && std::isfinite(saved.entry.value));
@@ -157,7 +157,7 @@ void read_row(Fields& item, const Place& place, const NameIndex& action_named, Q
 TrainedPolicy read_json(const Value& file) {
   TrainedPolicy policy{read_heading(file)};
   const MdpLayout& layout = policy.layout;
-  policy.table = layout.make_table();
+  policy.table = make_table(layout);
   const Value* note = file.find("trained_with");
   if (const Value* scheduler = note && note->is<Value::Table>() ? note->find("scheduler") : nullptr)
     policy.scheduler = scheduler->display();
@@ -193,6 +193,11 @@ std::string joined(const std::vector<std::string>& names) {
 }
 
 }  // namespace
+
+QTable make_table(const MdpLayout& layout) {
+  return {static_cast<StateId>(layout.state_count()), static_cast<ActionId>(layout.actions.size()),
+          layout.initial_value.value_or(unknown_value)};
+}
 
 std::string TrainingState::save() const {
   std::string bytes{checkpoint_mark};

@@ -3,13 +3,15 @@
 #include <string>
 #include <string_view>
 
-#include "policies/learning/mdp.hpp"
+#include "policies/learning/mdp_kinds.hpp"
 
 // A policy is stored in two forms: as JSON for people, and inside the checkpoint of its training.
 
 namespace troupe {
 
 inline constexpr std::int64_t policy_format_version = 1;
+
+QTable make_table(const MdpLayout& layout);
 
 struct TrainedPolicy {
   MdpLayout layout;

@@ -5,18 +5,12 @@
 #include <span>
 #include <vector>
 
+#include "policies/learning/agent.hpp"
+
 namespace troupe {
 
-using StateId = std::uint32_t;
-using ActionId = std::uint32_t;
-/// One bit for each action.
-using ActionSet = std::uint64_t;
-
-inline constexpr ActionId max_actions = 64;
 /// States times actions. Two full tables then fit in one checkpoint.
 inline constexpr std::uint64_t max_table_entries = 2'000'000;
-
-constexpr ActionSet action_bit(ActionId action) { return ActionSet{1} << action; }
 
 /// The value of an action that has not been tried, where nothing is assumed of it: any other is preferred.
 inline constexpr float unknown_value = -std::numeric_limits<float>::infinity();

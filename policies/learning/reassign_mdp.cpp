@@ -5,6 +5,7 @@
 
 #include "policies/learning/mdp.hpp"
 #include "policies/scheduling/queues.hpp"
+#include "sim/engine/event_loop.hpp"
 
 // ReASSIgN, the scheduler of WorkflowSimRL (Nascimento et al.): a value for each task on each VM.
 
@@ -26,7 +27,7 @@ struct Indexes {
   double deviation() const { return std::sqrt(std::max(0.0, squares / count - mean() * mean())); }
 };
 
-class ReassignMdp : public SchedulingMdp {
+class ReassignMdp final : public Scheduler, public Mdp {
  public:
   ReassignMdp(Fields& settings, const PolicyContext& context)
       : scenario_(context.scenario),
@@ -43,7 +44,7 @@ class ReassignMdp : public SchedulingMdp {
         layout.actions.push_back(fmt::format("{} {}", scenario_.cloud->types[type].name, nth));
     }
     layout.actions.emplace_back("wait");
-    layout.initial_value = 0;
+    feature_names = {"runtime_s", "waited_s", "cores", "ready_tasks", "idle_cores"};
   }
 
   void prepare() override {
@@ -52,7 +53,7 @@ class ReassignMdp : public SchedulingMdp {
   }
 
   void begin(const Episode& episode) override {
-    agent.begin(episode.luck());
+    begin_decisions(episode);
     queue_.clear();
     by_vm_.assign(vms_, {});
     overall_ = {};
@@ -60,51 +61,62 @@ class ReassignMdp : public SchedulingMdp {
   }
 
   void dispatch(Episode& episode, std::span<const TaskId> newly_ready) override {
+    if (!resumes(episode)) waits_ = idle_for_ = 0;
     for (const TaskId task : newly_ready) {
       queue_.push(task);
       ready_at_[task] = episode.now();
     }
-    const ActionId wait = vms_;
     // A task that waits goes to the back of the queue. The cap keeps an instant's cost from growing with it.
-    std::int64_t waits = 0;
-    ActionSet idle = 0;
-    std::uint32_t idle_for = 0;  // The cores that each VM in `idle` has free.
-    while (waits < std::min<std::int64_t>(episode.ready_tasks(), max_actions) &&
+    while (waits_ < std::min<std::int64_t>(episode.ready_tasks(), max_actions) &&
            episode.fleet().idle_cores() > 0) {
       const TaskId task = queue_.front();
-      if (idle_for != episode.cores(task)) {
-        idle_for = episode.cores(task);
-        idle = idle_vms(episode.fleet(), idle_for);
+      if (idle_for_ != episode.cores(task)) {
+        idle_for_ = episode.cores(task);
+        idle_ = idle_vms(episode.fleet(), idle_for_);
       }
-      if (idle == 0) return;
-      const ActionSet allowed = idle | (episode.running_tasks() > 0 ? action_bit(wait) : 0);
-      const ActionId action = agent.choose({task, allowed}, reward_);
-      queue_.pop();
-      if (action == wait) {
-        queue_.push(task);
-        reward_ = 0;
-        ++waits;
-        continue;
-      }
-      episode.start(task, action);
-      if (!episode.fleet()[action].can_take(idle_for)) idle &= ~action_bit(action);
-      reward_ = judge(episode, task, action);
+      if (idle_ == 0) return;
+      const ActionSet allowed = idle_ | (episode.running_tasks() > 0 ? action_bit(wait_action()) : 0);
+      if (!ask(*this, episode, {.state = task, .allowed = allowed, .reward = reward_})) return;
     }
   }
 
-  double last_reward(const Episode& /*episode*/, const Outcome& /*outcome*/) override { return reward_; }
-  double failure_reward(const Episode& /*episode*/, const Outcome& worst) override {
-    return -worst.objective;
+  void play(Episode& episode) override { play_with(*this, episode); }
+
+  void act(Episode& episode, ActionId action) override {
+    const TaskId task = decision().state;
+    queue_.pop();
+    if (action == wait_action()) {
+      queue_.push(task);
+      reward_ = 0;
+      ++waits_;
+      return;
+    }
+    episode.start(task, action);
+    if (!episode.fleet()[action].can_take(idle_for_)) idle_ &= ~action_bit(action);
+    reward_ = reward_of_start(episode, task, action);
+  }
+
+  void write_features(const Episode& episode, std::span<float> features) const override {
+    const TaskId task = decision().state;
+    write(features, episode.graph().nodes[task].work_us * scenario_.runtime_scale / 1e6,
+          to_seconds(episode.now() - ready_at_[task]), episode.cores(task), episode.ready_tasks(),
+          episode.fleet().idle_cores());
+  }
+
+  double last_reward(const Episode& /*episode*/, const Outcome& outcome, bool failed) override {
+    return failed ? -outcome.objective : reward_;
   }
 
  private:
+  ActionId wait_action() const { return vms_; }
+
   ActionSet idle_vms(const VmFleet& fleet, std::uint32_t cores) const {
     ActionSet idle = 0;
     for (VmId vm = 0; vm < vms_; ++vm) idle |= ActionSet{fleet[vm].can_take(cores)} << vm;
     return idle;
   }
 
-  double judge(const Episode& episode, TaskId task, VmId vm) {
+  double reward_of_start(const Episode& episode, TaskId task, VmId vm) {
     const double runtime_s = scenario_.runtime_us(task, episode.fleet()[vm].type) / 1e6;
     const double index = mu_ * runtime_s + (1 - mu_) * to_seconds(episode.now() - ready_at_[task]);
     by_vm_[vm].add(index);
@@ -123,16 +135,16 @@ class ReassignMdp : public SchedulingMdp {
   std::vector<Indexes> by_vm_;
   Indexes overall_;
   double smoothed_ = 0;
-  double reward_ = 0;  ///< Of the last action.
+  double reward_ = 0;           ///< Of the last action.
+  std::uint32_t waits_ = 0;     ///< At this instant.
+  std::uint32_t idle_for_ = 0;  ///< The cores that each VM in `idle_` has free.
+  ActionSet idle_ = 0;
 };
-
-std::unique_ptr<SchedulingMdp> make_reassign_mdp(Fields& settings, const PolicyContext& context) {
-  return std::make_unique<ReassignMdp>(settings, context);
-}
 
 }  // namespace
 
-extern constexpr MdpKind reassign_mdp{
-    .name = "reassign", .defaults = {.rule = {.discount = 0.5}}, .make_scheduler = make_reassign_mdp};
+std::unique_ptr<Mdp> make_reassign_mdp(Fields& settings, const PolicyContext& context) {
+  return std::make_unique<ReassignMdp>(settings, context);
+}
 
 }  // namespace troupe

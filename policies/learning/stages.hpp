@@ -9,14 +9,12 @@ namespace troupe {
 
 /// Cuts an episode into stages that matter about equally. Progress is the mean of four shares: of the tasks
 /// released, of the tasks done, of the work done, and of the levels done, each level by its longest task. So
-/// a narrow stretch gets its stages too. A level is the tasks whose longest path from a root has the same
+/// a serial part gets its stages too. A level is the tasks whose longest path from a root has the same
 /// number of edges.
 class StageTracker {
  public:
-  StageTracker() = default;
   StageTracker(const Scenario& scenario, std::uint32_t stages);
 
-  bool is_made() const { return !weights_.empty(); }
   void reset() {
     finished_seen_ = stage_ = 0;
     finished_stages_ = 0;

@@ -13,23 +13,25 @@ constexpr std::uint64_t max_round_decisions = 8'000'000;
 
 }  // namespace
 
-TrainingSetup::TrainingSetup(Fields& settings, Sources& sources)
-    : scenario(read_scenario(settings, sources)) {
-  settings.supply("mdp", "fleet");
-  const Value mdp_setting = settings.require("mdp");
-  read_policies(settings, sources, mdp_setting);
-
-  const TrainingDefaults& defaults = mdp_kind(mdp_setting).defaults;
+TrainingSetup::TrainingSetup(Fields& settings, Sources& sources) : MdpSimulation(settings, sources) {
+  const MdpLayout& layout = mdp->layout;
+  const MdpKind& kind = mdp_kind(layout.mdp);
+  if (layout.state_count() * layout.actions.size() > max_table_entries) {
+    settings.refuse(
+        "mdp",
+        fmt::format("mdp '{}' would need {} states of {} actions here; the limit is {} in all", kind.name,
+                    count_text(layout.state_count()), layout.actions.size(), count_text(max_table_entries)));
+  }
+  const TrainingDefaults& defaults = kind.defaults;
   rule = read_learning_rule(settings, defaults.rule);
   episodes = settings.integer("episodes", std::nullopt, {1, 1'000'000'000'000});
-  read_round(settings, mdp_kind(mdp_setting));
+  read_round(settings, kind);
   const auto usual_samples = std::clamp<std::int64_t>(static_cast<std::int64_t>(episodes / 400), 16, 2000);
   validation_samples =
       settings.integer("validation_samples", defaults.validates ? usual_samples : 0, {0, 1'000'000});
 
   if (settings.has("warm_start"))
-    warm_start =
-        fit_policy(open_policy(settings, "warm_start", sources), mdp->layout, settings, "warm_start");
+    warm_start = fit_policy(open_policy(settings, "warm_start", sources), layout, settings, "warm_start");
 }
 
 void TrainingSetup::read_round(Fields& settings, const MdpKind& kind) {
@@ -42,28 +44,6 @@ void TrainingSetup::read_round(Fields& settings, const MdpKind& kind) {
   if (episodes_per_round() > most)
     settings.refuse("batch",
                     fmt::format("here 'streams' times 'batch' must be at most {}", count_text(most)));
-}
-
-void TrainingSetup::read_policies(Fields& settings, Sources& sources, const Value& mdp_setting) {
-  const MdpKind& kind = mdp_kind(mdp_setting);
-  learned_key = kind.make_autoscaler ? "autoscaler" : "scheduler";
-  if (settings.has(learned_key)) {
-    settings.refuse(learned_key, fmt::format("mdp '{}' learns the {}, so leave '{}' out", kind.name,
-                                             learned_key, learned_key));
-  }
-  if (kind.make_autoscaler) {
-    auto learning = make_scaling_mdp(mdp_setting, {scenario, sources});
-    mdp = learning.get();
-    autoscaler = std::move(learning);
-    settings.supply("scheduler", kind.defaults.scheduler);
-    scheduler = read_scheduler(settings, {scenario, sources});
-  } else {
-    autoscaler = read_autoscaler(settings, {scenario, sources});
-    auto learning = make_scheduling_mdp(mdp_setting, {scenario, sources, autoscaler->fixed_fleet()});
-    mdp = learning.get();
-    scheduler = std::move(learning);
-  }
-  settings.record("mdp", mdp->layout.mdp);
 }
 
 }  // namespace troupe

@@ -1,25 +1,17 @@
 #pragma once
 
+#include "policies/learning/environment.hpp"
 #include "policies/learning/policy_file.hpp"
 
 namespace troupe {
 
 /// What a `train` experiment's settings say, with one set of the policies that play its episodes.
-class TrainingSetup {
+class TrainingSetup : public MdpSimulation {
  public:
   TrainingSetup(Fields& settings, Sources& sources);
-  TrainingSetup(const TrainingSetup&) = delete;
-  TrainingSetup& operator=(const TrainingSetup&) = delete;
 
   std::uint64_t episodes_per_round() const { return std::uint64_t{streams} * batch; }
   std::uint64_t rounds() const { return (episodes - 1) / episodes_per_round() + 1; }
-  /// The experiment's key that the trained policy stands in for: "autoscaler" or "scheduler".
-  std::string_view learned_key;
-
-  const Scenario scenario;
-  std::unique_ptr<Autoscaler> autoscaler;
-  std::unique_ptr<Scheduler> scheduler;
-  Mdp* mdp = nullptr;  ///< One of those two.
 
   LearningRule rule;
   std::uint64_t episodes = 0;
@@ -30,7 +22,6 @@ class TrainingSetup {
 
  private:
   void read_round(Fields& settings, const MdpKind& kind);
-  void read_policies(Fields& settings, Sources& sources, const Value& mdp_setting);
 };
 
 }  // namespace troupe

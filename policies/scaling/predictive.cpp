@@ -26,10 +26,10 @@ class Predictive : public PeriodicAutoscaler {
 
  private:
   void adjust(Episode& episode) final {
-    const VmType& offer = episode.scenario().cloud->types[type];
-    std::uint32_t vms = vms_for(static_cast<double>(episode.demand()), offer);
+    const VmType& vm_type = episode.scenario().cloud->types[type];
+    std::uint32_t vms = vms_for(static_cast<double>(episode.demand()), vm_type);
     // At the quota a prediction changes nothing, and the queue that it would read may be long.
-    if (vms < offer.max_vms) vms = vms_for(static_cast<double>(predict_cores(episode)), offer);
+    if (vms < vm_type.max_vms) vms = vms_for(static_cast<double>(predict_cores(episode)), vm_type);
     episode.fleet().scale(type, vms);
   }
 };

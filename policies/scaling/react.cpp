@@ -9,7 +9,7 @@ class React : public PeriodicAutoscaler {
   React(Fields& settings, const Scenario& scenario)
       : PeriodicAutoscaler(settings, Duration{}),
         type_(read_vm_type(settings, scenario)),
-        offer_(scenario.cloud->types[type_]),
+        vm_type_(scenario.cloud->types[type_]),
         factor_(settings.number("factor", 1.0, {0, 1000})),
         spare_cores_(static_cast<double>(settings.integer("spare", 0, {0, max_fleet_vms}))) {
     if (factor_ == 0 && spare_cores_ == 0) {
@@ -20,14 +20,14 @@ class React : public PeriodicAutoscaler {
  private:
   void adjust(Episode& episode) override {
     const double cores = factor_ * static_cast<double>(episode.demand()) + spare_cores_;
-    episode.fleet().scale(type_, vms_for(cores, offer_));
+    episode.fleet().scale(type_, vms_for(cores, vm_type_));
   }
   Wake next_change(const Episode& episode) const override {
     return Wake::when_demand_leaves(episode.demand());
   }
 
   TypeId type_;
-  const VmType& offer_;
+  const VmType& vm_type_;
   double factor_;
   double spare_cores_;
 };

@@ -24,13 +24,13 @@ class ScalingFirst : public PeriodicAutoscaler {
       for (TypeId type = 0; type < cloud_.type_count(); ++type) choices_.push_back({type});
     }
     std::erase_if(choices_,
-                  [&](const Choice& choice) { return offer(choice).price_per_hour > budget_per_hour_; });
+                  [&](const Choice& choice) { return vm_type(choice).price_per_hour > budget_per_hour_; });
     if (std::ranges::none_of(choices_,
                              [&](const Choice& choice) { return scenario.holds_every_task(choice.type); })) {
       settings.refuse("budget", "the hourly 'budget' pays for no VM that can hold every task");
     }
     std::ranges::stable_sort(choices_, {}, [&](const Choice& choice) {
-      const VmType& type = offer(choice);
+      const VmType& type = vm_type(choice);
       return std::tuple{-type.speed, type.price_per_hour / type.cores, type.cores};
     });
   }
@@ -48,10 +48,10 @@ class ScalingFirst : public PeriodicAutoscaler {
     std::uint32_t vms = 0;
   };
 
-  const VmType& offer(const Choice& choice) const { return cloud_.types[choice.type]; }
+  const VmType& vm_type(const Choice& choice) const { return cloud_.types[choice.type]; }
 
   std::uint32_t affordable(const Choice& choice, double per_hour) const {
-    const VmType& type = offer(choice);
+    const VmType& type = vm_type(choice);
     const double vms = type.price_per_hour > 0 ? std::max(per_hour, 0.0) / type.price_per_hour : unlimited;
     return static_cast<std::uint32_t>(std::min<double>(vms, type.max_vms));
   }
@@ -61,12 +61,12 @@ class ScalingFirst : public PeriodicAutoscaler {
   Choice& estimate_loads(const Episode& episode) {
     for (Choice& choice : choices_) choice = {choice.type};
     auto widest = choices_.begin();
-    for (const Lookahead::Stint& stint : lookahead_.stints()) {
-      const std::uint32_t cores = episode.cores(stint.task);
+    for (const Lookahead::PlannedTask& planned : lookahead_.planned()) {
+      const std::uint32_t cores = episode.cores(planned.task);
       const auto choice =
-          std::ranges::find_if(choices_, [&](const Choice& each) { return offer(each).cores >= cores; });
+          std::ranges::find_if(choices_, [&](const Choice& each) { return vm_type(each).cores >= cores; });
       choice->load_vms +=
-          (stint.end_us - stint.start_us) * cores / offer(*choice).cores / to_microseconds(interval());
+          (planned.end_us - planned.start_us) * cores / vm_type(*choice).cores / to_microseconds(interval());
       widest = std::max(widest, choice);
     }
     return *widest;
@@ -74,7 +74,7 @@ class ScalingFirst : public PeriodicAutoscaler {
 
   /// While the budget binds and the queue outlasts the fleet, a new estimate waits until half of the queue
   /// has changed, so that reading a long queue takes constant time per task.
-  bool can_stand(const Episode& episode) const {
+  bool is_estimate_current(const Episode& episode) const {
     return bound_cores_ && episode.demand() >= *bound_cores_ && episode.busy_cores() > 0 &&
            2 * (count_events(episode) - events_at_estimate_) < episode.ready_tasks();
   }
@@ -84,7 +84,7 @@ class ScalingFirst : public PeriodicAutoscaler {
   }
 
   void adjust(Episode& episode) override {
-    if (can_stand(episode)) return;
+    if (is_estimate_current(episode)) return;
     const double slowness = episode.scenario().slowness(choices_.front().type);
     const std::int64_t usable_cores = lookahead_.lay_out(episode, interval(), slowness);
     reconsider_from(lookahead_.steady_until());
@@ -92,7 +92,7 @@ class ScalingFirst : public PeriodicAutoscaler {
     double left_per_hour = budget_per_hour_;
     std::uint32_t left_vms = cloud_.max_vms;
     const auto rent = [&](Choice& choice, double wanted) {
-      const VmType& type = offer(choice);
+      const VmType& type = vm_type(choice);
       const std::uint32_t useful =
           vms_for(static_cast<double>(std::max<std::int64_t>(lacking_cores, 0)), type);
       const std::uint32_t most =
@@ -106,7 +106,7 @@ class ScalingFirst : public PeriodicAutoscaler {
 
     rent(estimate_loads(episode), 1);
     double load_per_hour = 0;
-    for (const Choice& choice : choices_) load_per_hour += choice.load_vms * offer(choice).price_per_hour;
+    for (const Choice& choice : choices_) load_per_hour += choice.load_vms * vm_type(choice).price_per_hour;
     if (load_per_hour > 0) {
       for (Choice& choice : choices_)
         rent(choice, choice.load_vms * budget_per_hour_ / load_per_hour - choice.vms);

@@ -31,8 +31,8 @@ class DataAware : public Scheduler {
     if (fleet[best].idle_cores == fleet.idle_cores()) return best;
 
     held_bytes_.resize(fleet.vms().size());
-    for (const Bundles::Use& read : scenario_.bundles->reads(task)) {
-      episode.replicas()->visit_holders(read.bundle, copies_considered, [&](const Replicas::Holder& holder) {
+    for (const FileGroups::Use& read : scenario_.file_groups->reads(task)) {
+      episode.replicas()->visit_holders(read.group, copies_considered, [&](const Replicas::Holder& holder) {
         const Vm& vm = fleet[holder.vm];
         if (vm.number != holder.vm_number || !vm.can_take(episode.cores(task))) return;
         if (held_bytes_[holder.vm] == 0) holders_.push_back(holder.vm);

@@ -1,205 +1,76 @@
-#include "policies/scheduling/heft.hpp"
-
 #include <algorithm>
+#include <utility>
 
+#include "policies/scheduling/heft_plan.hpp"
 #include "policies/tables.hpp"
-#include "sim/scenario/bundles.hpp"
+#include "sim/engine/episode.hpp"
+#include "sim/workflow/lists.hpp"
 
 namespace troupe {
 namespace {
 
-/// When one core is free. Times are whole microseconds.
-class Lane {
- public:
-  double earliest_start(double from, double length) const {
-    auto gap = std::ranges::lower_bound(gaps_, from + length, {}, &Gap::end);
-    while (std::max(gap->start, from) + length > gap->end) ++gap;
-    return std::max(gap->start, from);
-  }
-
-  /// `start` must be its own `earliest_start`.
-  void book(double start, double length) {
-    const auto gap = std::ranges::lower_bound(gaps_, start + length, {}, &Gap::end);
-    const Gap before{gap->start, start};
-    gap->start = start + length;
-    if (before.end == before.start) {
-      if (gap->start == gap->end) gaps_.erase(gap);
-    } else if (gap->start == gap->end) {
-      *gap = before;
-    } else {
-      gaps_.insert(gap, before);
-    }
-  }
-
- private:
-  struct Gap {
-    double start;
-    double end;
-  };
-
-  std::vector<Gap> gaps_{{0, unlimited}};
-};
-
-class Planner {
- public:
-  Planner(const Scenario& scenario, std::span<const std::uint32_t> fleet)
-      : scenario_(scenario),
-        graph_(*scenario.graph),
-        fleet_(fleet),
-        starts_(graph_.size()),
-        ends_(graph_.size()) {
-    for (TypeId type = 0; type < fleet.size(); ++type) {
-      for (std::uint32_t i = 0; i < fleet[type]; ++i) hosts_.push_back({type});
-    }
-    plan_.vm_of.resize(graph_.size());
-    if (scenario.bundles) holders_.resize(scenario.bundles->count());
-    held_bytes_.resize(hosts_.size());
-  }
-
-  StaticPlan plan() {
-    const std::vector<double> ranks =
-        upward_ranks(*graph_.workflow, [&](TaskId task) { return mean_length_us(task); });
-    // Sorting an order with parents first keeps them first where tasks of no length tie.
-    plan_.order = graph_.workflow->order;
-    std::ranges::stable_sort(plan_.order, std::greater{}, [&](TaskId task) { return ranks[task]; });
-    for (const TaskId task : plan_.order) place(task);
-    std::ranges::stable_sort(plan_.order, {},
-                             [&](TaskId task) { return std::pair{starts_[task], ends_[task]}; });
-    return std::move(plan_);
-  }
-
- private:
-  struct Host {
-    TypeId type;
-    std::vector<Lane> lanes;  ///< Empty until it gets a task.
-  };
-
-  double input_bytes(TaskId task) const {
-    if (!scenario_.bundles) return 0;
-    double bytes = scenario_.bundles->private_bytes(task);
-    for (const Bundles::Use& read : scenario_.bundles->reads(task)) bytes += read.read_bytes;
-    return bytes;
-  }
-
-  /// A task holds its cores while it fetches, so that counts as part of it. The plan ignores contention.
-  double length_us(TaskId task, TypeId type, double fetched_bytes) const {
-    const Cloud& cloud = *scenario_.cloud;
-    const double rate = std::min(cloud.types[type].bandwidth_mb_per_s, cloud.store_bandwidth_mb_per_s);
-    return to_microseconds(from_microseconds(scenario_.runtime_us(task, type) + fetched_bytes / rate));
-  }
-
-  /// Over the fleet's cores.
-  double mean_length_us(TaskId task) const {
-    const double bytes = input_bytes(task);
-    double total_us = 0;
-    double cores = 0;
-    for (TypeId type = 0; type < fleet_.size(); ++type) {
-      const double share = static_cast<double>(fleet_[type]) * scenario_.cloud->types[type].cores;
-      total_us += share * length_us(task, type, bytes);
-      cores += share;
-    }
-    return total_us / cores;
-  }
-
-  double ready_us(TaskId task) const {
-    const auto part = std::ranges::upper_bound(graph_.parts, task, {}, &TaskGraph::Part::end);
-    double ready =
-        static_cast<double>(part - graph_.parts.begin()) * to_microseconds(scenario_.arrival_interval);
-    for (const TaskId parent : graph_.parents(task)) ready = std::max(ready, ends_[parent]);
-    return ready;
-  }
-
-  /// The first time at which `cores` of the host's lanes are free for so long.
-  double earliest_start(const Host& host, std::uint32_t cores, double from, double length) {
-    while (!host.lanes.empty()) {
-      lane_starts_.clear();
-      for (const Lane& lane : host.lanes) lane_starts_.push_back(lane.earliest_start(from, length));
-      const auto last_needed = lane_starts_.begin() + cores - 1;
-      std::nth_element(lane_starts_.begin(), last_needed, lane_starts_.end());
-      if (cores == 1 || *last_needed == from) return *last_needed;
-      from = *last_needed;
-    }
-    return from;
-  }
-
-  /// Adds to `held_bytes_` what each VM will hold of the task's inputs, times `sign`.
-  void tally_held_bytes(TaskId task, double sign) {
-    if (!scenario_.bundles) return;
-    for (const Bundles::Use& read : scenario_.bundles->reads(task)) {
-      for (const VmId vm : holders_[read.bundle]) held_bytes_[vm] += sign * read.read_bytes;
-    }
-  }
-
-  void place(TaskId task) {
-    const std::uint32_t cores = graph_.nodes[task].cores;
-    const double ready = ready_us(task);
-    const double bytes = input_bytes(task);
-    tally_held_bytes(task, 1);
-    ends_[task] = unlimited;
-    for (VmId first = 0, type = 0; type < fleet_.size(); first += fleet_[type++]) {
-      if (scenario_.cloud->types[type].cores < cores) continue;
-      for (VmId vm = first; vm < first + fleet_[type]; ++vm) {
-        const double length = length_us(task, type, bytes - held_bytes_[vm]);
-        const double start =
-            ready + length < ends_[task] ? earliest_start(hosts_[vm], cores, ready, length) : ready;
-        if (start + length < ends_[task]) {
-          starts_[task] = start;
-          ends_[task] = start + length;
-          plan_.vm_of[task] = vm;
-        }
-        if (hosts_[vm].lanes.empty()) break;  // The type's later VMs are unused too.
-      }
-    }
-    tally_held_bytes(task, -1);
-    book(task, plan_.vm_of[task]);
-  }
-
-  void book(TaskId task, VmId vm) {
-    Host& host = hosts_[vm];
-    host.lanes.resize(scenario_.cloud->types[host.type].cores);
-    const double length = ends_[task] - starts_[task];
-    std::uint32_t lacking = graph_.nodes[task].cores;
-    for (Lane& lane : host.lanes) {
-      if (lacking == 0 || lane.earliest_start(starts_[task], length) != starts_[task]) continue;
-      lane.book(starts_[task], length);
-      --lacking;
-    }
-    if (!scenario_.bundles) return;
-    const auto hold = [&](BundleId bundle) {
-      if (std::ranges::find(holders_[bundle], vm) == holders_[bundle].end()) holders_[bundle].push_back(vm);
-    };
-    for (const Bundles::Use& use : scenario_.bundles->uses(task)) hold(use.bundle);
-  }
-
-  const Scenario& scenario_;
-  const TaskGraph& graph_;
-  std::span<const std::uint32_t> fleet_;
-  std::vector<Host> hosts_;
-  std::vector<std::vector<VmId>> holders_;  ///< By bundle.
-  std::vector<double> held_bytes_;          ///< By VM.
-  std::vector<double> lane_starts_;
-  std::vector<double> starts_;
-  std::vector<double> ends_;
-  StaticPlan plan_;
-};
-
-class Heft : public PlanFollower {
+/// Starts each VM's tasks in the order of HEFT's plan, each as soon as it is ready and the VM has room.
+class Heft : public Scheduler {
  public:
   explicit Heft(const PolicyContext& context)
       : scenario_(context.scenario), fleet_(context.fixed_fleet.begin(), context.fixed_fleet.end()) {}
 
-  void prepare() override { follow(plan_heft(scenario_, fleet_)); }
+  void prepare() override {
+    StaticPlan plan = plan_heft(scenario_, fleet_);
+    vm_of_ = std::move(plan.vm_of);
+    ListCollector<TaskId> by_vm;
+    for (const TaskId task : plan.order) by_vm.add(vm_of_[task], task);
+    tasks_by_vm_ = by_vm.pack(std::ranges::max(vm_of_) + 1);
+  }
+
+  void begin(const Episode& episode) override {
+    left_by_vm_.clear();
+    for (VmId vm = 0; vm + 1 < tasks_by_vm_.offsets.size(); ++vm) left_by_vm_.push_back(tasks_by_vm_[vm]);
+    retries_.assign(left_by_vm_.size(), {});
+    was_started_.assign(episode.graph().size(), 0);
+    finished_seen_ = boots_seen_ = 0;
+  }
+
+  void dispatch(Episode& episode, std::span<const TaskId> newly_ready) override {
+    for (const TaskId task : newly_ready) {
+      if (was_started_[task]) retries_[vm_of_[task]].push_back(task);
+    }
+    for (const TaskId task : newly_ready) advance(episode, vm_of_[task]);
+    for (const TaskId task : episode.finished().subspan(finished_seen_)) advance(episode, vm_of_[task]);
+    finished_seen_ = episode.finished().size();
+    if (std::exchange(boots_seen_, episode.fleet().boots()) == episode.fleet().boots()) return;
+    for (VmId vm = 0; vm < left_by_vm_.size(); ++vm) advance(episode, vm);
+  }
 
  private:
+  void advance(Episode& episode, VmId vm) {
+    const Vm& host = episode.fleet()[vm];
+    for (auto& retries = retries_[vm]; !retries.empty(); retries.pop_back()) {
+      if (!host.can_take(episode.cores(retries.back()))) return;
+      episode.start(retries.back(), vm);
+    }
+    for (auto& left = left_by_vm_[vm]; !left.empty(); left = left.subspan(1)) {
+      const TaskId task = left.front();
+      if (!episode.is_ready(task) || !host.can_take(episode.cores(task))) return;
+      episode.expect(left);
+      was_started_[task] = 1;
+      episode.start(task, vm);
+    }
+  }
+
   const Scenario& scenario_;
   std::vector<std::uint32_t> fleet_;
+  std::vector<VmId> vm_of_;
+  PerTaskLists<TaskId> tasks_by_vm_;
+
+  std::vector<std::span<const TaskId>> left_by_vm_;
+  std::vector<std::uint8_t> was_started_;
+  std::vector<std::vector<TaskId>> retries_;  ///< By VM. They go ahead of its next task.
+  std::size_t finished_seen_ = 0;
+  std::uint32_t boots_seen_ = 0;
 };
 
 }  // namespace
-
-StaticPlan plan_heft(const Scenario& scenario, std::span<const std::uint32_t> fleet) {
-  return Planner{scenario, fleet}.plan();
-}
 
 std::unique_ptr<Scheduler> make_heft(Fields& settings, const PolicyContext& context) {
   if (context.fixed_fleet.empty()) {

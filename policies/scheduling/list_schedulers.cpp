@@ -1,4 +1,4 @@
-#include "policies/scheduling/list_schedulers.hpp"
+#include <functional>
 
 #include "policies/scheduling/queues.hpp"
 #include "policies/tables.hpp"
@@ -23,7 +23,7 @@ struct ReleasedQueue {
 
 /// Starts tasks from the front of a queue, each on the fleet's best VM.
 template <class Queue, bool Plain, bool MayBeLarge = true>
-struct Server {
+struct QueueDispatch {
   void operator()(Episode& episode, Tasks newly_ready) {
     queue.add(newly_ready);
     fill_cores<Plain, MayBeLarge>(
@@ -51,14 +51,14 @@ class ListScheduler final : public Scheduler {
   void begin(const Episode& /*episode*/) override { queue_.clear(); }
 
   void dispatch(Episode& episode, Tasks newly_ready) override {
-    Server<Queue&, false>{queue_}(episode, newly_ready);
+    QueueDispatch<Queue&, false>{queue_}(episode, newly_ready);
   }
 
   void play(Episode& episode) override {
     if (!episode.is_plain()) {
-      episode.play<false>(Server<Queue&, false>{queue_});
+      episode.play<false>(QueueDispatch<Queue&, false>{queue_});
     } else if constexpr (std::is_same_v<Queue, ArrivalQueue>) {
-      play_plain(episode, ReleasedQueue{episode.released().data()});
+      play_plain(episode, ReleasedQueue{episode.released().last(episode.ready_tasks()).data()});
     } else {
       play_plain<Queue&>(episode, queue_);
     }
@@ -67,16 +67,15 @@ class ListScheduler final : public Scheduler {
  private:
   template <class PlainQueue>
   static void play_plain(Episode& episode, PlainQueue queue) {
-    if (episode.is_large()) return episode.play<true>(Server<PlainQueue, true>{queue});
-    episode.play<true>(Server<PlainQueue, true, false>{queue});
+    if (episode.is_large()) return episode.play<true>(QueueDispatch<PlainQueue, true>{queue});
+    episode.play<true>(QueueDispatch<PlainQueue, true, false>{queue});
   }
 
   std::function<Queue()> make_queue_;
   Queue queue_;
 };
 
-}  // namespace
-
+/// The ready task with the highest priority starts first.
 std::unique_ptr<Scheduler> make_priority_scheduler(const TaskGraph& graph,
                                                    std::function<double(TaskId)> priority) {
   return std::make_unique<ListScheduler<PriorityQueue>>([&graph, priority = std::move(priority)] {
@@ -85,6 +84,8 @@ std::unique_ptr<Scheduler> make_priority_scheduler(const TaskGraph& graph,
     return PriorityQueue{priorities};
   });
 }
+
+}  // namespace
 
 std::unique_ptr<Scheduler> make_fcfs(Fields& /*settings*/, const PolicyContext& context) {
   const TaskId tasks = context.scenario.graph->size();
@@ -99,6 +100,11 @@ std::unique_ptr<Scheduler> make_min_min(Fields& /*settings*/, const PolicyContex
 std::unique_ptr<Scheduler> make_max_min(Fields& /*settings*/, const PolicyContext& context) {
   const TaskGraph& graph = *context.scenario.graph;
   return make_priority_scheduler(graph, [&graph](TaskId task) { return graph.nodes[task].work_us; });
+}
+
+std::unique_ptr<Scheduler> make_file_order(Fields& /*settings*/, const PolicyContext& context) {
+  return make_priority_scheduler(*context.scenario.graph,
+                                 [](TaskId task) { return -static_cast<double>(task); });
 }
 
 std::unique_ptr<Scheduler> make_rank(Fields& /*settings*/, const PolicyContext& context) {

@@ -5,20 +5,20 @@
 
 namespace troupe {
 
-PriorityQueue::PriorityQueue(std::span<const double> priorities) : stretch_of_(priorities.size()) {
+PriorityQueue::PriorityQueue(std::span<const double> priorities) : bucket_of_(priorities.size()) {
   std::vector<std::pair<double, TaskId>> order;
   order.reserve(priorities.size());
   for (TaskId task = 0; task < priorities.size(); ++task) order.emplace_back(-priorities[task], task);
   std::ranges::sort(order);
 
   for (std::uint32_t place = 0; place < order.size(); ++place) {
-    if (place == 0 || order[place].first != order[place - 1].first) stretches_.push_back({place, place});
-    ++stretches_.back().end;
+    if (place == 0 || order[place].first != order[place - 1].first) buckets_.push_back({place, place});
+    ++buckets_.back().end;
     places_.push_back(order[place].second);
-    stretch_of_[order[place].second] = static_cast<std::uint32_t>(stretches_.size() - 1);
+    bucket_of_[order[place].second] = static_cast<std::uint32_t>(buckets_.size() - 1);
   }
   const auto end = static_cast<std::uint32_t>(order.size());
-  stretches_.push_back({end, end});
+  buckets_.push_back({end, end});
   best_ = none();
   low_.resize((none() >> 6) + 1);
   middle_.resize((none() >> 12) + 1);

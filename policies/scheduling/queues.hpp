@@ -39,28 +39,28 @@ class ArrivalQueue {
 };
 
 /// The highest priority first, and among equals the first to come. Priorities are known in advance, so each
-/// task has a place in their order. Equal ones share a stretch of places as a ring, and a three-level bitmap
-/// marks the stretches that hold a task.
+/// task has a place in their order. Equal ones share a bucket of places as a ring, and a three-level bitmap
+/// marks the buckets that hold a task.
 class PriorityQueue {
  public:
   PriorityQueue() = default;
   explicit PriorityQueue(std::span<const double> priorities);
 
   bool empty() const { return size_ == 0; }
-  TaskId front() const { return places_[stretches_[best_].head]; }
+  TaskId front() const { return places_[buckets_[best_].head]; }
   /// The front and, as a guess, those that will follow it.
-  std::span<const TaskId> upcoming() const { return std::span{places_}.subspan(stretches_[best_].head); }
+  std::span<const TaskId> upcoming() const { return std::span{places_}.subspan(buckets_[best_].head); }
 
   void add(std::span<const TaskId> tasks) {
     for (const TaskId task : tasks) push(task);
   }
 
   void pop() {
-    Stretch& stretch = stretches_[best_];
-    stretch.head = stretch.after(stretch.head);
+    Bucket& bucket = buckets_[best_];
+    bucket.head = bucket.after(bucket.head);
     --size_;
-    if (stretch.head != stretch.tail) return;
-    stretch.head = stretch.tail = stretch.first;
+    if (bucket.head != bucket.tail) return;
+    bucket.head = bucket.tail = bucket.first;
     const std::uint64_t low = low_[best_ >> 6] ^= bit(best_);
     if (low != 0) [[likely]] {
       best_ = lowest(best_ >> 6, low);
@@ -76,7 +76,7 @@ class PriorityQueue {
   }
 
  private:
-  struct Stretch {
+  struct Bucket {
     std::uint32_t after(std::uint32_t place) const { return place + 1 == end ? first : place + 1; }
 
     std::uint32_t first;
@@ -89,13 +89,13 @@ class PriorityQueue {
   static std::size_t lowest(std::size_t word, std::uint64_t bits) {
     return word << 6 | static_cast<std::size_t>(__builtin_ctzll(bits));
   }
-  std::size_t none() const { return stretches_.size() - 1; }
+  std::size_t none() const { return buckets_.size() - 1; }
 
   void push(TaskId task) {
-    const std::size_t index = stretch_of_[task];
-    Stretch& stretch = stretches_[index];
-    places_[stretch.tail] = task;
-    stretch.tail = stretch.after(stretch.tail);
+    const std::size_t index = bucket_of_[task];
+    Bucket& bucket = buckets_[index];
+    places_[bucket.tail] = task;
+    bucket.tail = bucket.after(bucket.tail);
     low_[index >> 6] |= bit(index);
     middle_[index >> 12] |= bit(index >> 6);
     top_[index >> 18] |= bit(index >> 12);
@@ -112,8 +112,8 @@ class PriorityQueue {
   }
 
   std::vector<TaskId> places_;
-  std::vector<Stretch> stretches_;  ///< By falling priority, with an empty one at the end.
-  std::vector<std::uint32_t> stretch_of_;
+  std::vector<Bucket> buckets_;  ///< By falling priority, with an empty one at the end.
+  std::vector<std::uint32_t> bucket_of_;
   std::vector<std::uint64_t> low_, middle_, top_;
   std::size_t best_ = 0;
   std::size_t size_ = 0;

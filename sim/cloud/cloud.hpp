@@ -33,7 +33,8 @@ struct VmType {
   bool is_spot() const { return interruptions_per_hour > 0 || price_history; }
 };
 
-/// A catalogue of VM types, with the provider's terms and troubles. docs/model.md explains each setting.
+/// A catalogue of VM types, with the provider's terms, noise and failures. docs/model.md explains each
+/// setting.
 struct Cloud {
   std::vector<VmType> types;
   std::uint32_t max_vms = max_fleet_vms;

@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "sim/base/text.hpp"
-#include "sim/engine/failure.hpp"
+#include "sim/engine/outcome.hpp"
 
 namespace troupe {
 namespace {
 
 /// Ends an episode in which spot VMs never last long enough.
 constexpr std::uint32_t max_interruptions_of_task = 1000;
-constexpr std::uint32_t max_spells_of_vm = 100'000'000;
+constexpr std::uint32_t max_drift_spans_of_vm = 100'000'000;
 
 }  // namespace
 
@@ -54,22 +54,22 @@ double Attempts::compute(TaskId task, VmId id, Duration now, double length_us) {
   return cloud_.drift_noise ? with_drift(vms_[id], to_microseconds(now), length_us) : length_us;
 }
 
-Attempts::Spell Attempts::next_spell(const Spell& spell, std::uint32_t vm_number) const {
-  if (spell.turn == max_spells_of_vm) throw EpisodeFailure("a VM's speed drifted over 100 million times");
-  const double hours = drift_draws_(vm_number, 2 * spell.turn).exponential() / cloud_.drift_per_hour;
-  return {spell.turn + 1, cloud_.drift_noise(drift_draws_(vm_number, 2 * spell.turn + 1)),
-          spell.end_us + hours * 3.6e9};
+Attempts::DriftSpan Attempts::next_span(const DriftSpan& span, std::uint32_t vm_number) const {
+  if (span.turn == max_drift_spans_of_vm) throw EpisodeFailure("a VM's speed drifted over 100 million times");
+  const double hours = drift_draws_(vm_number, 2 * span.turn).exponential() / cloud_.drift_per_hour;
+  return {span.turn + 1, cloud_.drift_noise(drift_draws_(vm_number, 2 * span.turn + 1)),
+          span.end_us + hours * 3.6e9};
 }
 
-// A VM's spells depend on its number alone, so a task's end is known at its start and drift needs no events.
+// A VM's spans depend on its number alone, so a task's end is known at its start and drift needs no events.
 double Attempts::with_drift(VmRecord& vm, double now_us, double length_us) const {
-  while (vm.spell.end_us <= now_us) vm.spell = next_spell(vm.spell, vm.number);
+  while (vm.span.end_us <= now_us) vm.span = next_span(vm.span, vm.number);
   double elapsed_us = 0;
-  for (Spell spell = vm.spell;; spell = next_spell(spell, vm.number)) {
-    const double capacity_us = (spell.end_us - now_us - elapsed_us) * spell.speed;
-    if (length_us <= capacity_us) return elapsed_us + length_us / spell.speed;
+  for (DriftSpan span = vm.span;; span = next_span(span, vm.number)) {
+    const double capacity_us = (span.end_us - now_us - elapsed_us) * span.speed;
+    if (length_us <= capacity_us) return elapsed_us + length_us / span.speed;
     length_us -= capacity_us;
-    elapsed_us = spell.end_us - now_us;
+    elapsed_us = span.end_us - now_us;
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace troupe {
 
-/// The record of each try at a task, and what may befall it while it computes: failure and drifting speed.
+/// The record of each try at a task, and what may happen to it while it computes: failure and drifting speed.
 class Attempts {
  public:
   explicit Attempts(const Scenario& scenario);
@@ -38,7 +38,7 @@ class Attempts {
   };
 
   /// A span in which a VM's speed holds still.
-  struct Spell {
+  struct DriftSpan {
     std::uint32_t turn = 0;
     double speed = 1;
     double end_us = 0;
@@ -47,18 +47,18 @@ class Attempts {
   struct VmRecord {
     std::uint32_t number = none;
     std::uint32_t latest = none;
-    Spell spell;
+    DriftSpan span;
   };
 
   /// The share of its runtime after which the task's current try fails. From 1 on, it does not.
   double failure_share(TaskId task) const;
-  Spell next_spell(const Spell& spell, std::uint32_t vm_number) const;
+  DriftSpan next_span(const DriftSpan& span, std::uint32_t vm_number) const;
   double with_drift(VmRecord& vm, double now_us, double length_us) const;
 
   const Scenario& scenario_;
   const Cloud& cloud_;
   std::vector<TaskAttempt> log_;
-  std::vector<std::uint32_t> earlier_on_vm_;  ///< Beside `log_`: chains each VM's attempts.
+  std::vector<std::uint32_t> earlier_on_vm_;  ///< By entry of `log_`: the VM's attempt before it.
   std::vector<TaskRecord> tasks_;
   std::vector<VmRecord> vms_;
   Draws failure_draws_, drift_draws_;

@@ -8,7 +8,7 @@
 
 namespace troupe {
 
-/// The running tasks by their end, and at one instant in file order. Each is one word: a time above a task.
+/// The running tasks by their end, and at one instant in file order. A key packs the end above the task id.
 class CompletionQueue {
  public:
   using Slot = Tournament::Slot;
@@ -16,7 +16,7 @@ class CompletionQueue {
   explicit CompletionQueue(const TaskGraph& graph)
       : task_bits_(graph.task_id_bits()),
         task_mask_((Key{1} << task_bits_) - 1),
-        reach_(graph.max_task_length()) {}
+        max_length_(graph.max_task_length()) {}
   void clear() {
     origin_ = {};
     keys_.clear();
@@ -48,7 +48,7 @@ class CompletionQueue {
 
   Key key_of(TaskId task, Duration now, Duration length) {
     Duration end = now - origin_ + length;
-    if (end > reach_) [[unlikely]] {
+    if (end > max_length_) [[unlikely]] {
       move_origin(now, length);
       end = length;
     }
@@ -61,7 +61,7 @@ class CompletionQueue {
   Key task_mask_;
   Key last_of_instant_ = 0;
   Duration origin_{};  ///< The keys' times count from here.
-  Duration reach_;
+  Duration max_length_;
 };
 
 }  // namespace troupe

@@ -33,16 +33,16 @@ Episode::Episode(const Scenario& scenario, Autoscaler& autoscaler, Scheduler& sc
       autoscaler_(autoscaler),
       scheduler_(scheduler),
       has_wide_tasks_(graph_.widest_cores > 1),
-      is_large_(graph_.size() > (scenario.bundles ? 3000U : 30'000U)),
+      is_large_(graph_.size() > (scenario.file_groups ? 3000U : 30'000U)),
       fleet_(scenario, now_),
       completions_(graph_),
       runs_(graph_.size()),
       released_(graph_.size()),
       finished_(graph_.size()),
-      members_(graph_.parts.size()),
+      workflows_(graph_.parts.size()),
       attempts_(std::make_unique<Attempts>(scenario)),
-      transfers_(scenario.bundles ? std::make_unique<Transfers>(scenario, scheduler.looks_at_holders())
-                                  : nullptr) {
+      transfers_(scenario.file_groups ? std::make_unique<Transfers>(scenario, scheduler.looks_at_holders())
+                                      : nullptr) {
   work_us_.reserve(graph_.size());
   for (const TaskNode& node : graph_.nodes) work_us_.push_back(node.work_us);
   scheduler_.prepare();
@@ -51,31 +51,41 @@ Episode::Episode(const Scenario& scenario, Autoscaler& autoscaler, Scheduler& sc
 Episode::~Episode() = default;
 
 Outcome Episode::run(const Luck& luck, Detail detail, Trace* trace) {
-  reset(luck, trace);
-  detail_ = detail;
-  const auto wind_up = [&] {
+  reset(luck, detail, trace);
+  resume();
+  if (is_paused_) throw Error("a policy paused the episode, which needs 'resume' in place of 'run'");
+  return outcome();
+}
+
+void Episode::resume() {
+  if (!std::exchange(is_paused_, false)) throw Error("the episode is not paused");
+  const auto close = [&] {
+    is_paused_ = false;
     fleet_.stop_all();
-    if (!trace) return;
-    trace->attempts = attempts_->log();
-    trace->end = now_;
+    if (!trace_) return;
+    trace_->attempts = attempts_->log();
+    trace_->end = now_;
   };
   try {
     scheduler_.play(*this);
   } catch (const EpisodeFailure&) {
-    wind_up();
+    close();
     throw;
   }
-  wind_up();
-  return outcome();
+  if (!is_paused_) close();
 }
 
-void Episode::reset(const Luck& luck, Trace* trace) {
+void Episode::reset(const Luck& luck, Detail detail, Trace* trace) {
+  is_paused_ = true;
+  paused_in_dispatch_ = false;
+  detail_ = detail;
+  note_.clear();
   luck_ = luck;
   noise_draws_ = luck.draws(Purpose::task_noise);
   trace_ = trace;
   if (trace) *trace = {};
   keeps_attempts_ = trace || disturbs_tasks(*scenario_.cloud);
-  closes_attempts_ = keeps_attempts_ || members_.size() > 1;
+  closes_attempts_ = keeps_attempts_ || workflows_.size() > 1;
   now_ = {};
   wake_ = Wake::at_next_event();
   if (transfers_) transfers_->reset(fleet_.launched());
@@ -92,12 +102,12 @@ void Episode::reset(const Luck& luck, Trace* trace) {
   if (keeps_attempts_) attempts_->reset(luck);
 
   Duration arrival{};
-  for (std::uint32_t part = 0; part < members_.size(); ++part) {
+  for (std::uint32_t part = 0; part < workflows_.size(); ++part) {
     if (part > 0) {
       const double gap = scenario_.poisson_arrivals ? luck.draws(Purpose::arrival)(part).exponential() : 1;
       arrival += from_microseconds(gap * to_microseconds(scenario_.arrival_interval));
     }
-    members_[part] = {arrival, never, graph_.parts[part].end - graph_.parts[part].first};
+    workflows_[part] = {arrival, never, graph_.parts[part].end - graph_.parts[part].first};
     if (trace) trace->arrivals.push_back(arrival);
   }
   arrived_count_ = 0;
@@ -124,16 +134,13 @@ void Episode::draw_noise() {
   }
 }
 
-void Scheduler::play(Episode& episode) {
-  episode.play<false>(
-      [this](Episode& self, std::span<const TaskId> newly_ready) { dispatch(self, newly_ready); });
-}
+void Scheduler::play(Episode& episode) { play_with(*this, episode); }
 
 void Episode::decide() {
   // Built in place: copying what was just stored field by field would stall.
   new (&wake_) Wake{autoscaler_.decide(*this)};
   if (wake_.at <= now_) throw EpisodeFailure("the autoscaler asked to be woken at a time that has passed");
-  if (trace_) record_decision();
+  if (trace_ && !is_paused_) record_decision();
 }
 
 void Episode::stop_idle_vms() {
@@ -166,7 +173,7 @@ void Episode::advance_to_timer(Duration time) {
 }
 
 void Episode::admit_workflows() {
-  for (; arrived_count_ < members_.size() && members_[arrived_count_].arrival <= now_; ++arrived_count_) {
+  for (; arrived_count_ < workflows_.size() && workflows_[arrived_count_].arrival <= now_; ++arrived_count_) {
     for (const TaskId root : graph_.parts[arrived_count_].roots) {
       waiting_[root] = 0;
       released_[released_count_++] = root;
@@ -174,7 +181,7 @@ void Episode::admit_workflows() {
       demand_ += nodes_[root].cores;
     }
   }
-  next_arrival_ = arrived_count_ < members_.size() ? members_[arrived_count_].arrival : never;
+  next_arrival_ = arrived_count_ < workflows_.size() ? workflows_[arrived_count_].arrival : never;
 }
 
 void Episode::check_progress(Duration next) {
@@ -228,13 +235,13 @@ Outcome Episode::outcome() const {
   outcome.under_time_share = to_microseconds(integrals_.under_time) / length_us;
   outcome.over_time_share = to_microseconds(integrals_.over_time) / length_us;
 
-  for (const Member& member : members_) {
-    const Duration response = std::min(member.end, now_) - member.arrival;
+  for (const WorkflowProgress& workflow : workflows_) {
+    const Duration response = std::min(workflow.end, now_) - workflow.arrival;
     outcome.mean_response_s += to_seconds(response);
     outcome.deadline_missed += response > scenario_.workflow_deadline.value_or(never);
   }
-  outcome.mean_response_s /= static_cast<double>(members_.size());
-  outcome.deadline_missed /= static_cast<double>(members_.size());
+  outcome.mean_response_s /= static_cast<double>(workflows_.size());
+  outcome.deadline_missed /= static_cast<double>(workflows_.size());
   return outcome;
 }
 

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "sim/engine/completion_queue.hpp"
-#include "sim/engine/failure.hpp"
 #include "sim/engine/fleet.hpp"
 #include "sim/engine/outcome.hpp"
 #include "sim/engine/policy.hpp"
@@ -32,6 +31,16 @@ class Episode {
   /// Plays from the start to the end. Throws EpisodeFailure if there is no end to reach, and then `trace`
   /// holds what happened so far.
   Outcome run(const Luck& luck, Detail detail = Detail::all, Trace* trace = nullptr);
+
+  // The steps of `run`, for policies that pause.
+
+  /// Drops the current episode, and pauses at the start of a new one.
+  void reset(const Luck& luck, Detail detail = Detail::all, Trace* trace = nullptr);
+  /// Plays on from a pause, to the next or to the end. Throws as `run` does.
+  void resume();
+  bool is_paused() const { return is_paused_; }
+  /// For an episode that has ended.
+  Outcome outcome() const;
 
   // What policies see.
 
@@ -72,6 +81,9 @@ class Episode {
   // What policies do.
 
   VmFleet& fleet() { return fleet_; }
+  /// Makes `resume` return once the policy does. The next `resume` starts by calling that policy again, at
+  /// the same instant: `decide`, whose last Wake is dropped, or `dispatch`, with no new tasks.
+  void pause() { is_paused_ = true; }
 
   /// Starts a ready task on a VM that can take it.
   template <bool Plain = false>
@@ -81,7 +93,7 @@ class Episode {
       refuse_start(task);
     fleet_.occupy(vm, cores);
     Run& run = begin_run(task, vm);
-    if (!Plain && is_eventful()) [[unlikely]]
+    if (!Plain && has_attempt_events()) [[unlikely]]
       return open_attempt(task);
     run.slot = completions_.push(task, now_, length_of(task, vm));
   }
@@ -112,8 +124,8 @@ class Episode {
   // For a scheduler that overrides `Scheduler::play`.
 
   /// Whether every task takes one core and simply runs to its end. Only then may `Plain` be true, which
-  /// leaves out the code for all else, and the checks in `start`.
-  bool is_plain() const { return !is_eventful() && !has_wide_tasks_; }
+  /// leaves out the code for all else, the checks in `start`, and the scheduler's `pause`.
+  bool is_plain() const { return !has_attempt_events() && !has_wide_tasks_; }
   /// Whether the tasks' data outgrows the processor's caches. If not, `expect` does nothing.
   bool is_large() const { return is_large_; }
   /// The event loop, from event_loop.hpp. It calls `dispatch(episode, newly_ready)` at each instant.
@@ -152,7 +164,7 @@ class Episode {
     Duration over_time{};
   };
 
-  struct Member {
+  struct WorkflowProgress {
     Duration arrival;
     Duration end;
     TaskId unfinished;
@@ -170,9 +182,9 @@ class Episode {
     return from_microseconds(work_us_[task] * fleet_[vm].slowness);
   }
 
-  void reset(const Luck& luck, Trace* trace);
   double noisy_work_us(TaskId task, std::uint32_t turn) const;
   void draw_noise();
+  bool prepare_dispatch();
   void decide();
   void stop_idle_vms();
   void measure(Duration elapsed);
@@ -196,7 +208,7 @@ class Episode {
   [[noreturn]] void refuse_start(TaskId task) const;
 
   /// Whether a try at a task can do more than run to its end. The methods that follow are for that case.
-  bool is_eventful() const { return transfers_ || closes_attempts_; }
+  bool has_attempt_events() const { return transfers_ || closes_attempts_; }
   void open_attempt(TaskId task);
   void compute(TaskId task, Duration from);
   bool close_attempt(TaskId task, bool interrupted);
@@ -206,8 +218,6 @@ class Episode {
   void lose_vm(VmId vm);
   void record_decision();
   void record_load();
-
-  Outcome outcome() const;
 
   const Scenario& scenario_;
   const TaskGraph& graph_;
@@ -222,6 +232,8 @@ class Episode {
   bool closes_attempts_ = false;
   Detail detail_ = Detail::all;
 
+  bool is_paused_ = false;
+  bool paused_in_dispatch_ = false;
   Duration now_{};
   Wake wake_;
   Duration next_arrival_{};
@@ -242,7 +254,7 @@ class Episode {
   std::int64_t demand_ = 0;
   Integrals integrals_;
 
-  std::vector<Member> members_;  ///< Beside the graph's parts.
+  std::vector<WorkflowProgress> workflows_;  ///< By part of the graph.
   std::size_t arrived_count_ = 0;
   std::int64_t finished_at_last_progress_ = 0;
   std::uint32_t instants_without_progress_ = 0;

@@ -62,7 +62,7 @@ template <bool Plain>
 template <bool Plain>
 [[gnu::always_inline]] inline void Episode::hand_over(const Ending& ending, TaskId successor) {
   begin_run(successor, ending.vm).slot = ending.slot;
-  if (Plain || !is_eventful())
+  if (Plain || !has_attempt_events())
     return completions_.refill(ending.slot, successor, now_, length_of(successor, ending.vm));
   completions_.give_back(ending.slot);
   open_attempt(successor);
@@ -100,7 +100,7 @@ template <bool Plain, class Dispatch>
 [[gnu::always_inline]] inline void Episode::run_until(Duration next_timer, Dispatch& dispatch) {
   const bool is_full = fleet_.idle_cores() == 0 && fleet_.settled();
   while (true) {
-    if (!Plain && is_eventful()) {
+    if (!Plain && has_attempt_events()) {
       if (trace_) record_load();
       if (transfers_) end_fetches(next_timer);
     }
@@ -124,18 +124,39 @@ template <bool Plain, class Dispatch>
   }
 }
 
+/// All that precedes the scheduler's call at an instant. Returns false if the autoscaler paused.
+[[gnu::always_inline]] inline bool Episode::prepare_dispatch() {
+  if (wakes_autoscaler()) {
+    decide();
+    if (is_paused_) [[unlikely]] {
+      wake_ = Wake::at_next_event();
+      return false;
+    }
+  }
+  if (!fleet_.settled()) [[unlikely]]
+    fleet_.settle();
+  return true;
+}
+
 template <bool Plain, class Dispatch>
 [[gnu::noinline, gnu::flatten]] void Episode::play(Dispatch dispatch) {
   const std::int64_t tasks = graph_.size();
-  while (finished_count_ < tasks) {
-    if (wakes_autoscaler()) decide();
-    if (!fleet_.settled()) [[unlikely]]
-      fleet_.settle();
+  if (!std::exchange(paused_in_dispatch_, false) && !prepare_dispatch()) return;
+  do {
     dispatch(*this, take_newly_ready<Plain>());
+    if (!Plain && is_paused_) [[unlikely]] {
+      paused_in_dispatch_ = true;
+      return;
+    }
     if (wake_.stop_idle && fleet_.idle_cores() > 0) stop_idle_vms();
     const Duration next_timer = std::min(wake_.at, fleet_.next_timer());
     run_until<Plain>(Plain ? next_timer : std::min(next_timer, next_arrival_), dispatch);
-  }
+  } while (finished_count_ < tasks && prepare_dispatch());
+}
+
+/// A `Scheduler::play` that calls the scheduler's `dispatch`, directly if its class is final.
+void play_with(auto& scheduler, Episode& episode) {
+  episode.play<false>([&](Episode& self, std::span<const TaskId> tasks) { scheduler.dispatch(self, tasks); });
 }
 
 }  // namespace troupe

@@ -15,22 +15,22 @@ constexpr double hour_us = 3.6e9;
 }  // namespace
 
 VmFleet::VmFleet(const Scenario& scenario, const Duration& now)
-    : cloud_(*scenario.cloud), now_(now), empty_pools_(cloud_.types.size()) {
+    : cloud_(*scenario.cloud), now_(now), initial_by_type_(cloud_.types.size()) {
   // The order of the lists is the order of preference in `best_vm`.
   std::vector<TypeId> by_speed(cloud_.types.size());
   std::iota(by_speed.begin(), by_speed.end(), 0);
   std::ranges::stable_sort(by_speed, std::greater{}, [&](TypeId type) { return cloud_.types[type].speed; });
   for (const TypeId type : by_speed) {
-    empty_pools_[type].cores = cloud_.types[type].cores;
-    empty_pools_[type].has_luck = cloud_.vm_speed_noise || cloud_.straggler_share > 0 || cloud_.boot_noise ||
-                                  cloud_.types[type].is_spot();
-    empty_pools_[type].slowness = scenario.slowness(type);
-    empty_pools_[type].lists = static_cast<VmLists::List>(room_.size());
+    initial_by_type_[type].cores = cloud_.types[type].cores;
+    initial_by_type_[type].has_luck = cloud_.vm_speed_noise || cloud_.straggler_share > 0 ||
+                                      cloud_.boot_noise || cloud_.types[type].is_spot();
+    initial_by_type_[type].slowness = scenario.slowness(type);
+    initial_by_type_[type].lists = static_cast<VmLists::List>(room_.size());
     for (std::uint32_t idle = 0; idle <= cloud_.types[type].cores; ++idle) room_.push_back(idle);
   }
-  for (Pool& pool : empty_pools_) {
-    pool.booting = pool.lists;  // Full VMs are in no list, which leaves this one free.
-    pool.draining = static_cast<VmLists::List>(room_.size());
+  for (TypeState& of_type : initial_by_type_) {
+    of_type.booting = of_type.lists;  // Full VMs are in no list, which leaves this one free.
+    of_type.draining = static_cast<VmLists::List>(room_.size());
     room_.push_back(0);
   }
   lists_ = VmLists{static_cast<VmLists::List>(room_.size())};
@@ -39,12 +39,12 @@ VmFleet::VmFleet(const Scenario& scenario, const Duration& now)
 void VmFleet::reset(const Luck& luck, Trace* trace) {
   trace_ = trace;
   places_ = 0;
-  pools_ = empty_pools_;
+  by_type_ = initial_by_type_;
   lists_.clear();
   unsettled_.clear();
   timers_.clear();
   next_timer_ = never;
-  sole_vacancy_ = no_vm;
+  only_free_vm_ = no_vm;
   target_cores_ = supply_ = idle_cores_ = booting_cores_ = 0;
   rented_ = launched_ = boots_ = interruptions_ = 0;
   billed_charge_ = rented_core_us_ = 0;
@@ -56,7 +56,7 @@ void VmFleet::reset(const Luck& luck, Trace* trace) {
   for (TypeId type = 0; type < cloud_.type_count(); ++type) {
     if (const auto& history = cloud_.types[type].price_history) {
       const double share = luck.draws(Purpose::price_offset)(0).uniform();
-      pools_[type].history_offset = from_microseconds(share * to_microseconds(history->length()));
+      by_type_[type].history_offset = from_microseconds(share * to_microseconds(history->length()));
     }
   }
 }
@@ -71,150 +71,151 @@ void VmFleet::assign_places(std::span<const std::uint32_t> counts) {
   for (auto type = static_cast<TypeId>(counts.size()); type-- > 0;) {
     for (std::uint32_t left = counts[type]; left > 0; --left) {
       --id;
-      vms_[id] = {.type = type, .next_stopped = std::exchange(pools_[type].first_stopped, id)};
+      vms_[id] = {.type = type, .next_stopped = std::exchange(by_type_[type].first_stopped, id)};
     }
   }
 }
 
 VmId VmFleet::best_vm(std::uint32_t cores, TypeId type) const {
-  if (sole_vacancy_ != no_vm) return vms_[sole_vacancy_].type == type ? best_vm(cores) : no_vm;
+  if (only_free_vm_ != no_vm) return vms_[only_free_vm_].type == type ? best_vm(cores) : no_vm;
   for (std::uint32_t idle = cores; idle <= cloud_.types[type].cores; ++idle) {
-    if (const VmId id = lists_.newest(pools_[type].lists + idle); id != no_vm) return id;
+    if (const VmId id = lists_.newest(by_type_[type].lists + idle); id != no_vm) return id;
   }
   return no_vm;
 }
 
 void VmFleet::retarget(TypeId type, std::uint32_t vms) {
-  Pool& pool = pools_[type];
-  set_target(pool, std::min(vms, cloud_.types[type].max_vms));
-  if (pool.count > pool.target) shrink(type);
-  if (pool.count < pool.target) grow(type);
-  if (pool.count != pool.target) mark_unsettled(type);
+  TypeState& of_type = by_type_[type];
+  set_target(of_type, std::min(vms, cloud_.types[type].max_vms));
+  if (of_type.count > of_type.target) shrink(type);
+  if (of_type.count < of_type.target) grow(type);
+  if (of_type.count != of_type.target) mark_unsettled(type);
 }
 
 void VmFleet::mark_unsettled(TypeId type) {
-  if (!std::exchange(pools_[type].unsettled, true)) unsettled_.push_back(type);
+  if (!std::exchange(by_type_[type].unsettled, true)) unsettled_.push_back(type);
 }
 
 [[gnu::flatten]] void VmFleet::settle() {
   // Shrinking first frees quota for the types that grow.
   for (const TypeId type : unsettled_) {
-    if (idle_cores_ > 0 && pools_[type].count > pools_[type].target) shrink(type);
+    if (idle_cores_ > 0 && by_type_[type].count > by_type_[type].target) shrink(type);
   }
   std::size_t kept = 0;
   for (const TypeId type : unsettled_) {
-    Pool& pool = pools_[type];
-    if (pool.count < pool.target) grow(type);
-    pool.unsettled = pool.count != pool.target;
-    if (pool.unsettled) unsettled_[kept++] = type;
+    TypeState& of_type = by_type_[type];
+    if (of_type.count < of_type.target) grow(type);
+    of_type.unsettled = of_type.count != of_type.target;
+    if (of_type.unsettled) unsettled_[kept++] = type;
   }
   while (unsettled_.size() > kept) unsettled_.pop_back();
 }
 
-[[gnu::always_inline]] inline VmId VmFleet::emptiest_vm(const Pool& pool,
+[[gnu::always_inline]] inline VmId VmFleet::emptiest_vm(const TypeState& of_type,
                                                         std::uint32_t least_idle_cores) const {
-  if (sole_vacancy_ != no_vm) {
-    const Vm& vm = vms_[sole_vacancy_];
-    return vm.lists == pool.lists && vm.idle_cores >= least_idle_cores ? sole_vacancy_ : no_vm;
+  if (only_free_vm_ != no_vm) {
+    const Vm& vm = vms_[only_free_vm_];
+    return vm.lists == of_type.lists && vm.idle_cores >= least_idle_cores ? only_free_vm_ : no_vm;
   }
-  for (std::uint32_t idle = pool.cores; idle >= least_idle_cores && idle_cores_ > 0; --idle) {
-    if (const VmId id = lists_.newest(pool.lists + idle); id != no_vm) return id;
+  for (std::uint32_t idle = of_type.cores; idle >= least_idle_cores && idle_cores_ > 0; --idle) {
+    if (const VmId id = lists_.newest(of_type.lists + idle); id != no_vm) return id;
   }
   return no_vm;
 }
 
 [[gnu::flatten]] void VmFleet::stop_idle() {
-  for (Pool& pool : pools_) {
-    while (pool.count > pool.reserve) {
-      const VmId id =
-          sole_vacancy_ == no_vm ? lists_.newest(pool.lists + pool.cores) : emptiest_vm(pool, pool.cores);
+  for (TypeState& of_type : by_type_) {
+    while (of_type.count > of_type.reserve) {
+      const VmId id = only_free_vm_ == no_vm ? lists_.newest(of_type.lists + of_type.cores)
+                                             : emptiest_vm(of_type, of_type.cores);
       if (id == no_vm) break;
       stop(id);
-      set_target(pool, std::min(pool.target, pool.count));
+      set_target(of_type, std::min(of_type.target, of_type.count));
       if (idle_cores_ == 0) return;
     }
   }
 }
 
 void VmFleet::shrink(TypeId type) {
-  Pool& pool = pools_[type];
-  while (pool.count > pool.target && lists_.newest(pool.booting) != no_vm) stop(lists_.newest(pool.booting));
-  for (VmId id; pool.count > pool.target && (id = emptiest_vm(pool, 1)) != no_vm;) {
+  TypeState& of_type = by_type_[type];
+  while (of_type.count > of_type.target && lists_.newest(of_type.booting) != no_vm)
+    stop(lists_.newest(of_type.booting));
+  for (VmId id; of_type.count > of_type.target && (id = emptiest_vm(of_type, 1)) != no_vm;) {
     if (vms_[id].idle_cores == vms_[id].cores) {
       stop(id);
     } else {
       unlist(id);
       vms_[id].state = Vm::State::draining;
-      lists_.insert(pool.draining, id);
-      --pool.count;
+      lists_.insert(of_type.draining, id);
+      --of_type.count;
     }
   }
 }
 
 [[gnu::noinline]] void VmFleet::grow(TypeId type) {
-  Pool& pool = pools_[type];
-  while (pool.count < pool.target && lists_.newest(pool.draining) != no_vm) {
-    const VmId id = lists_.newest(pool.draining);
+  TypeState& of_type = by_type_[type];
+  while (of_type.count < of_type.target && lists_.newest(of_type.draining) != no_vm) {
+    const VmId id = lists_.newest(of_type.draining);
     unlist(id);
     bring_up(id);
-    ++pool.count;
+    ++of_type.count;
   }
-  if (pool.count >= pool.target || !market_is_open(type)) return;
-  const std::uint32_t quota = std::min(cloud_.max_vms - rented_, cloud_.types[type].max_vms - pool.rented);
-  launch(type, std::min(quota, pool.target - pool.count));
+  if (of_type.count >= of_type.target || !market_is_open(type)) return;
+  const std::uint32_t quota = std::min(cloud_.max_vms - rented_, cloud_.types[type].max_vms - of_type.rented);
+  launch(type, std::min(quota, of_type.target - of_type.count));
 }
 
 [[gnu::always_inline]] inline bool VmFleet::market_is_open(TypeId type) {
   const auto& history = cloud_.types[type].price_history;
   if (!history) return true;
-  Pool& pool = pools_[type];
-  if (now_ < pool.reopens) return false;
-  const auto outage = history->next_outage(now_ + pool.history_offset);
-  if (outage.start > now_ + pool.history_offset) return true;
-  pool.reopens = outage.end - pool.history_offset;
-  set_timer(pool.reopens, Timer::Kind::reopen, no_vm);
+  TypeState& of_type = by_type_[type];
+  if (now_ < of_type.reopens) return false;
+  const auto outage = history->next_outage(now_ + of_type.history_offset);
+  if (outage.start > now_ + of_type.history_offset) return true;
+  of_type.reopens = outage.end - of_type.history_offset;
+  set_timer(of_type.reopens, Timer::Kind::reopen, no_vm);
   return false;
 }
 
 [[gnu::always_inline]] inline void VmFleet::launch(TypeId type, std::uint32_t count) {
-  Pool& pool = pools_[type];
-  pool.count += count;
-  pool.rented += count;
+  TypeState& of_type = by_type_[type];
+  of_type.count += count;
+  of_type.rented += count;
   rented_ += count;
-  pool.charge_at_launch += count * charge_until(type, now_);
-  const bool is_usual = !trace_ && !pool.has_luck;
-  const VmId newest = lists_.newest(pool.booting);
+  of_type.charge_at_launch += count * charge_until(type, now_);
+  const bool is_usual = !trace_ && !of_type.has_luck;
+  const VmId newest = lists_.newest(of_type.booting);
   Duration last_ready = newest == no_vm ? never : vms_[newest].ready;
   for (; count > 0; --count) {
-    const VmId id = take_place(pool);
+    const VmId id = take_place(of_type);
     // Field by field, as a temporary's copy would have to wait for the stores that built it.
     Vm& vm = vms_[id];
-    vm.slowness = pool.slowness;
+    vm.slowness = of_type.slowness;
     vm.launched = now_;
     vm.ready = now_ + cloud_.boot_time;
     vm.number = launched_++;
     vm.type = type;
-    vm.cores = vm.idle_cores = pool.cores;
-    vm.lists = pool.lists;
+    vm.cores = vm.idle_cores = of_type.cores;
+    vm.lists = of_type.lists;
     vm.state = Vm::State::booting;
     vm.noticed = false;
-    if (!is_usual) personalise(id);
+    if (!is_usual) draw_vm_luck(id);
     if (vm.ready == now_) {
-      supply_ += pool.cores;
-      idle_cores_ += pool.cores;
+      supply_ += of_type.cores;
+      idle_cores_ += of_type.cores;
       bring_up(id);
       continue;
     }
     // VMs in a row that are ready at one instant share the timer of the oldest.
     if (std::exchange(last_ready, vm.ready) != vm.ready) set_timer(vm.ready, Timer::Kind::boot, id);
-    lists_.insert(pool.booting, id);
-    booting_cores_ += pool.cores;
+    lists_.insert(of_type.booting, id);
+    booting_cores_ += of_type.cores;
   }
 }
 
-[[gnu::always_inline]] inline VmId VmFleet::take_place(Pool& pool) {
-  if (pool.first_stopped != no_vm)
-    return std::exchange(pool.first_stopped, vms_[pool.first_stopped].next_stopped);
+[[gnu::always_inline]] inline VmId VmFleet::take_place(TypeState& of_type) {
+  if (of_type.first_stopped != no_vm)
+    return std::exchange(of_type.first_stopped, vms_[of_type.first_stopped].next_stopped);
   if (places_ == vms_.size()) [[unlikely]] {
     vms_.resize(2 * places_ + 1);
     lists_.make_room(vms_.size());
@@ -222,7 +223,7 @@ void VmFleet::shrink(TypeId type) {
   return static_cast<VmId>(places_++);
 }
 
-void VmFleet::personalise(VmId id) {
+void VmFleet::draw_vm_luck(VmId id) {
   Vm& vm = vms_[id];
   if (cloud_.vm_speed_noise) vm.slowness /= cloud_.vm_speed_noise(speed_draws_(vm.number));
   if (cloud_.straggler_share > 0 && straggler_draws_(vm.number).chance(cloud_.straggler_share))
@@ -231,21 +232,21 @@ void VmFleet::personalise(VmId id) {
     const double factor = cloud_.boot_noise(boot_draws_(vm.number));
     vm.ready = now_ + from_microseconds(to_microseconds(cloud_.boot_time) * factor);
   }
-  if (trace_) trace_->leases.push_back({vm.type, now_, vm.ready});
+  if (trace_) trace_->rentals.push_back({vm.type, now_, vm.ready});
   if (cloud_.types[vm.type].is_spot()) schedule_notice(id);
 }
 
 void VmFleet::schedule_notice(VmId id) {
   const Vm& vm = vms_[id];
-  const VmType& offer = cloud_.types[vm.type];
+  const VmType& vm_type = cloud_.types[vm.type];
   Duration notice = never;
-  if (offer.interruptions_per_hour > 0) {
-    const double hours = interruption_draws_(vm.number).exponential() / offer.interruptions_per_hour;
+  if (vm_type.interruptions_per_hour > 0) {
+    const double hours = interruption_draws_(vm.number).exponential() / vm_type.interruptions_per_hour;
     notice = now_ + from_microseconds(hours * hour_us);
   }
-  if (offer.price_history) {
-    const Duration offset = pools_[vm.type].history_offset;
-    notice = std::min(notice, offer.price_history->next_outage(now_ + offset).start - offset);
+  if (vm_type.price_history) {
+    const Duration offset = by_type_[vm.type].history_offset;
+    notice = std::min(notice, vm_type.price_history->next_outage(now_ + offset).start - offset);
   }
   if (notice < end_of_time) set_timer(notice, Timer::Kind::notice, id);
 }
@@ -278,7 +279,7 @@ void VmFleet::boot(VmId id) {
   while (id != no_vm && vms_[id].ready == now_) {
     const Vm& vm = vms_[id];
     const VmId next = lists_.newer(id);
-    lists_.remove(pools_[vm.type].booting, id);
+    lists_.remove(by_type_[vm.type].booting, id);
     booting_cores_ -= vm.cores;
     supply_ += vm.cores;
     idle_cores_ += vm.cores;
@@ -288,7 +289,7 @@ void VmFleet::boot(VmId id) {
 }
 
 [[gnu::always_inline]] inline void VmFleet::bring_up(VmId id) {
-  list_vacancy();
+  list_only_free_vm();
   Vm& vm = vms_[id];
   vm.state = Vm::State::up;
   lists_.insert(vm.lists + vm.idle_cores, id);
@@ -298,14 +299,14 @@ void VmFleet::boot(VmId id) {
 void VmFleet::give_notice(VmId id) {
   Vm& vm = vms_[id];
   ++interruptions_;
-  if (trace_) trace_->leases[vm.number].interrupted = true;
+  if (trace_) trace_->rentals[vm.number].interrupted = true;
   if (vm.idle_cores == vm.cores) {
     stop(id);
     return mark_unsettled(vm.type);
   }
   unlist(id);
   vm.noticed = true;
-  if (vm.state == Vm::State::up) vm.state = Vm::State::doomed;
+  if (vm.state == Vm::State::up) vm.state = Vm::State::reclaimed;
   set_timer(now_ + cloud_.spot_notice, Timer::Kind::loss, id);
 }
 
@@ -320,22 +321,22 @@ void VmFleet::vacate_leaving(VmId id, std::uint32_t cores) {
 [[gnu::always_inline]] inline void VmFleet::unlist(VmId id) {
   const Vm& vm = vms_[id];
   if (vm.noticed) return;
-  if (id == sole_vacancy_) {
-    sole_vacancy_ = no_vm;
+  if (id == only_free_vm_) {
+    only_free_vm_ = no_vm;
   } else if (vm.state == Vm::State::up) {
     if (vm.idle_cores > 0) lists_.remove(vm.lists + vm.idle_cores, id);
   } else if (vm.state == Vm::State::draining) {
-    lists_.remove(pools_[vm.type].draining, id);
+    lists_.remove(by_type_[vm.type].draining, id);
   } else {
     const VmId next = lists_.newer(id);
     if (next != no_vm && vms_[next].ready == vm.ready) set_timer(vm.ready, Timer::Kind::boot, next);
-    lists_.remove(pools_[vm.type].booting, id);
+    lists_.remove(by_type_[vm.type].booting, id);
   }
 }
 
 void VmFleet::stop(VmId id) {
   Vm& vm = vms_[id];
-  Pool& pool = pools_[vm.type];
+  TypeState& of_type = by_type_[vm.type];
   unlist(id);
   if (vm.state == Vm::State::booting) {
     booting_cores_ -= vm.cores;
@@ -343,20 +344,20 @@ void VmFleet::stop(VmId id) {
     supply_ -= vm.cores;
     idle_cores_ -= vm.cores;
   }
-  if (vm.state != Vm::State::draining) --pool.count;
-  --pool.rented;
+  if (vm.state != Vm::State::draining) --of_type.count;
+  --of_type.rented;
   --rented_;
-  pool.charge_at_launch -= charge_until(vm.type, vm.launched);
+  of_type.charge_at_launch -= charge_until(vm.type, vm.launched);
   bill(vm);
   vm.state = Vm::State::stopped;
-  vm.next_stopped = std::exchange(pool.first_stopped, id);
+  vm.next_stopped = std::exchange(of_type.first_stopped, id);
 }
 
 void VmFleet::stop_all() {
   for (const Vm& vm : vms()) {
     if (vm.state != Vm::State::stopped) bill(vm);
   }
-  for (Pool& pool : pools_) pool.rented = 0;
+  for (TypeState& of_type : by_type_) of_type.rented = 0;
 }
 
 [[gnu::always_inline]] inline void VmFleet::bill(const Vm& vm) {
@@ -365,29 +366,29 @@ void VmFleet::stop_all() {
   if (const Duration period = cloud_.billing_period; period > Duration{}) {
     billed = (billed + period - Duration{1}) / period * period;
   }
-  const VmType& offer = cloud_.types[vm.type];
-  const double charge = offer.price_history
+  const VmType& vm_type = cloud_.types[vm.type];
+  const double charge = vm_type.price_history
                             ? charge_until(vm.type, vm.launched + billed) - charge_until(vm.type, vm.launched)
-                            : offer.price_per_hour * to_microseconds(billed);
+                            : vm_type.price_per_hour * to_microseconds(billed);
   billed_charge_ += charge;
   rented_core_us_ += vm.cores * to_microseconds(used);
   if (trace_) {
-    trace_->leases[vm.number].stopped = now_;
-    trace_->leases[vm.number].cost_usd = charge / hour_us;
+    trace_->rentals[vm.number].stopped = now_;
+    trace_->rentals[vm.number].cost_usd = charge / hour_us;
   }
 }
 
 [[gnu::always_inline]] inline double VmFleet::charge_until(TypeId type, Duration time) const {
-  const VmType& offer = cloud_.types[type];
-  return offer.price_history ? offer.price_history->charge_until(time + pools_[type].history_offset)
-                             : offer.price_per_hour * to_microseconds(time);
+  const VmType& vm_type = cloud_.types[type];
+  return vm_type.price_history ? vm_type.price_history->charge_until(time + by_type_[type].history_offset)
+                               : vm_type.price_per_hour * to_microseconds(time);
 }
 
 double VmFleet::cost_usd() const {
   double charge = billed_charge_;
   for (TypeId type = 0; type < cloud_.type_count(); ++type) {
-    const Pool& pool = pools_[type];
-    if (pool.rented > 0) charge += pool.rented * charge_until(type, now_) - pool.charge_at_launch;
+    const TypeState& of_type = by_type_[type];
+    if (of_type.rented > 0) charge += of_type.rented * charge_until(type, now_) - of_type.charge_at_launch;
   }
   return charge / hour_us;
 }

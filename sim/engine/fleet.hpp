@@ -16,8 +16,8 @@ struct alignas(64) Vm {
   enum class State : std::uint8_t {
     booting,
     up,
-    draining,  ///< No longer wanted. It takes no task, and stops when its last one ends.
-    doomed,    ///< Up until it was given notice. It takes no task, and is replaced once it has stopped.
+    draining,   ///< No longer wanted. It takes no task, and stops when its last one ends.
+    reclaimed,  ///< Up until it was given notice. It takes no task, and is replaced once it has stopped.
     stopped,
   };
 
@@ -43,20 +43,20 @@ class VmFleet {
   /// Sets the target for a type. VMs that are still draining come back before new ones are launched. Of a
   /// surplus, booting VMs go first, then idle ones, and then busy ones drain as cores come free.
   void scale(TypeId type, std::uint32_t vms) {
-    if (pools_[type].target != vms) retarget(type, vms);
+    if (by_type_[type].target != vms) retarget(type, vms);
   }
   /// Stops the VMs that are up and run nothing, down to each type's reserve, and lowers the targets to match.
   void stop_idle();
   /// A type's reserve is 0 at first.
-  void reserve(TypeId type, std::uint32_t vms) { pools_[type].reserve = vms; }
+  void reserve(TypeId type, std::uint32_t vms) { by_type_[type].reserve = vms; }
   /// Catches up with targets that busy VMs or a quota had held off. The episode does it after each decision.
   void settle();
   bool settled() const { return unsettled_.empty(); }
 
-  std::uint32_t target(TypeId type) const { return pools_[type].target; }
+  std::uint32_t target(TypeId type) const { return by_type_[type].target; }
   std::int64_t target_cores() const { return target_cores_; }
   /// The VMs that count towards the target: booting or up, and not draining.
-  std::uint32_t count(TypeId type) const { return pools_[type].count; }
+  std::uint32_t count(TypeId type) const { return by_type_[type].count; }
   /// The VMs that are paid for now, draining ones too.
   std::uint32_t rented() const { return rented_; }
   std::uint32_t launched() const { return launched_; }
@@ -74,7 +74,7 @@ class VmFleet {
   /// The VM for a task of so many cores: of the fastest type, with the fewest cores to spare, and the last to
   /// have come free. `no_vm` if none can take it.
   VmId best_vm(std::uint32_t cores) const {
-    if (sole_vacancy_ != no_vm) return vms_[sole_vacancy_].idle_cores >= cores ? sole_vacancy_ : no_vm;
+    if (only_free_vm_ != no_vm) return vms_[only_free_vm_].idle_cores >= cores ? only_free_vm_ : no_vm;
     return lists_.find([&](VmLists::List list) { return room_[list] >= cores; });
   }
   /// The same among the VMs of one type.
@@ -86,7 +86,7 @@ class VmFleet {
   friend class Episode;
 
   /// The VMs of one type.
-  struct Pool {
+  struct TypeState {
     std::uint32_t target = 0;
     std::uint32_t count = 0;
     std::uint32_t rented = 0;
@@ -101,7 +101,7 @@ class VmFleet {
     Duration history_offset{};
     Duration reopens{};  ///< The end of the spot outage that holds launches back.
     bool unsettled = false;
-    bool has_luck = false;  ///< Whether its VMs differ from one another.
+    bool has_luck = false;  ///< Whether its VMs' speeds, boots or lifetimes are drawn.
   };
 
   struct Timer {
@@ -109,7 +109,7 @@ class VmFleet {
 
     Duration time;
     Kind kind;
-    std::uint32_t number;  ///< Tells a timer for a VM that has stopped since.
+    std::uint32_t number;  ///< The VM's, to recognise a timer whose VM has stopped since.
     VmId vm;
 
     auto operator<=>(const Timer&) const = default;
@@ -123,9 +123,9 @@ class VmFleet {
   [[gnu::always_inline]] void occupy(VmId id, std::uint32_t cores) {
     Vm& vm = vms_[id];
     idle_cores_ -= cores;
-    if (sole_vacancy_ != no_vm) {
+    if (only_free_vm_ != no_vm) {
       vm.idle_cores -= cores;
-      if (vm.idle_cores == 0) sole_vacancy_ = no_vm;
+      if (vm.idle_cores == 0) only_free_vm_ = no_vm;
       return;
     }
     lists_.remove(vm.lists + vm.idle_cores, id);
@@ -140,19 +140,19 @@ class VmFleet {
       return vacate_leaving(id, cores);
     if (was_full) {
       vm.idle_cores = cores;
-      sole_vacancy_ = id;
+      only_free_vm_ = id;
       return;
     }
-    list_vacancy();
+    list_only_free_vm();
     if (vm.idle_cores > 0) lists_.remove(vm.lists + vm.idle_cores, id);
     vm.idle_cores += cores;
     lists_.insert(vm.lists + vm.idle_cores, id);
   }
-  /// Must precede the coming of a second VM with idle cores.
-  void list_vacancy() {
-    if (sole_vacancy_ == no_vm) return;
-    lists_.insert(vms_[sole_vacancy_].lists + vms_[sole_vacancy_].idle_cores, sole_vacancy_);
-    sole_vacancy_ = no_vm;
+  /// Call it before a second VM gets idle cores.
+  void list_only_free_vm() {
+    if (only_free_vm_ == no_vm) return;
+    lists_.insert(vms_[only_free_vm_].lists + vms_[only_free_vm_].idle_cores, only_free_vm_);
+    only_free_vm_ = no_vm;
   }
   void vacate_leaving(VmId id, std::uint32_t cores);
 
@@ -162,19 +162,19 @@ class VmFleet {
   VmId fire_timers();
   void stop_all();
 
-  void set_target(Pool& pool, std::uint32_t vms) {
-    target_cores_ += (std::int64_t{vms} - pool.target) * pool.cores;
-    pool.target = vms;
+  void set_target(TypeState& of_type, std::uint32_t vms) {
+    target_cores_ += (std::int64_t{vms} - of_type.target) * of_type.cores;
+    of_type.target = vms;
   }
   void retarget(TypeId type, std::uint32_t vms);
   void mark_unsettled(TypeId type);
-  VmId emptiest_vm(const Pool& pool, std::uint32_t least_idle_cores) const;
+  VmId emptiest_vm(const TypeState& of_type, std::uint32_t least_idle_cores) const;
   void shrink(TypeId type);
   void grow(TypeId type);
   bool market_is_open(TypeId type);
   void launch(TypeId type, std::uint32_t count);
-  VmId take_place(Pool& pool);
-  void personalise(VmId id);
+  VmId take_place(TypeState& of_type);
+  void draw_vm_luck(VmId id);
   void schedule_notice(VmId id);
   void boot(VmId id);
   void bring_up(VmId id);
@@ -192,12 +192,12 @@ class VmFleet {
 
   std::vector<Vm> vms_;
   std::size_t places_ = 0;  ///< Those of `vms_` that this episode has used.
-  std::vector<Pool> pools_;
-  std::vector<Pool> empty_pools_;
+  std::vector<TypeState> by_type_;
+  std::vector<TypeState> initial_by_type_;
   VmLists lists_;
   /// The VM that came free while all others were full. It stays out of the lists, as the next task in the
   /// queue usually fills it again at once.
-  VmId sole_vacancy_ = no_vm;
+  VmId only_free_vm_ = no_vm;
   std::vector<std::uint32_t> room_;  ///< By list: the cores that each of its VMs can give.
   std::vector<TypeId> unsettled_;    ///< The types whose count may be off their target.
   std::vector<Timer> timers_;        ///< A heap.

@@ -4,13 +4,13 @@ namespace troupe {
 
 Network::Network(const Cloud& cloud) : store_rate_(cloud.store_bandwidth_mb_per_s) {
   for (const VmType& type : cloud.types) {
-    lanes_.emplace_back();
+    groups_.emplace_back();
     // A megabyte a second is a byte a microsecond.
     for (std::uint32_t flows = 1; flows <= type.cores; ++flows)
-      lanes_.push_back({type.bandwidth_mb_per_s / flows});
+      groups_.push_back({type.bandwidth_mb_per_s / flows});
   }
-  for (Lane* first = lanes_.data(); const VmType& type : cloud.types) {
-    first_lanes_.push_back(std::min(store_rate_, type.bandwidth_mb_per_s) == unlimited ? nullptr : first);
+  for (RateGroup* first = groups_.data(); const VmType& type : cloud.types) {
+    first_groups_.push_back(std::min(store_rate_, type.bandwidth_mb_per_s) == unlimited ? nullptr : first);
     first += type.cores + 1;
   }
 }
@@ -25,9 +25,9 @@ void Network::reset() {
 
 void Network::drop_flows(VmId vm, Duration now) {
   if (!is_fetching(vm)) return;
-  enlist_lone_flow();
+  add_lone_flow_to_group();
   advance(now);
-  leave_lane(links_[vm]);
+  leave_group(links_[vm]);
   links_[vm].marks.clear();
   links_[vm].flows = 0;
 }

@@ -16,9 +16,9 @@ namespace troupe {
 
 /// Flows from one shared store to VMs, with max-min fair shares of the store's and each VM's bandwidth.
 ///
-/// All flows into a VM run at one rate, so the VM has one odometer: the bytes that each of them would have
-/// received. A flow ends when it shows a certain reading. VMs of one type with equally many flows also share
-/// a rate, and form a lane. An event therefore costs time for each lane in use, and not for each flow.
+/// All flows into a VM run at one rate, so the VM has one counter: the bytes that each of them would have
+/// received. A flow ends at a certain reading of it, a mark. VMs of one type with equally many flows also
+/// share a rate, and form a group. So an event costs time for each group in use, not for each flow.
 class Network {
  public:
   static constexpr TaskId no_task = ~TaskId{};
@@ -27,19 +27,19 @@ class Network {
   void reset();
 
   /// Whether flows into this type take no time, and so must not be added.
-  bool is_instant(TypeId type) const { return first_lanes_[type] == nullptr; }
+  bool is_instant(TypeId type) const { return first_groups_[type] == nullptr; }
   bool is_fetching(VmId vm) const {
     return vm == lone_.vm || (busy_ && vm < links_.size() && links_[vm].flows > 0);
   }
-  /// Whether the VM's odometer is known to have passed `mark`.
+  /// Whether the VM's counter is known to have passed `mark`.
   bool has_passed(VmId vm, double mark) const { return mark <= links_[vm].passed; }
 
-  /// Starts a flow, and returns the reading at which it ends. `task` is reported once the odometer has
+  /// Starts a flow, and returns the reading at which it ends. `task` is reported once the counter has
   /// reached both that and `awaited`, which is 0 or the end of another flow into the VM.
   double add_flow(VmId vm, TypeId type, Duration now, double bytes, TaskId task, double awaited);
   /// Reports `task` at the end of a flow into the VM.
   void add_watch(VmId vm, double awaited, TaskId task) {
-    enlist_lone_flow();
+    add_lone_flow_to_group();
     links_[vm].add({awaited, task, false});
   }
   void drop_flows(VmId vm, Duration now);
@@ -60,7 +60,7 @@ class Network {
     }
     advance(next_end_);
     Link& link = links_[next_vm_];
-    leave_lane(link);
+    leave_group(link);
     link.passed = link.marks.back().reading;
     do {
       const Mark& mark = link.marks.back();
@@ -68,7 +68,7 @@ class Network {
       if (mark.task != no_task) report(mark.task);
       link.marks.pop_back();
     } while (!link.marks.empty() && link.marks.back().reading == link.passed);
-    if (link.flows > 0) join_lane(link, next_vm_);
+    if (link.flows > 0) join_group(link, next_vm_);
   }
 
  private:
@@ -78,15 +78,14 @@ class Network {
     bool ends_flow;
   };
 
-  struct Lane {
+  struct RateGroup {
     double cap = 0;  ///< What the VMs' own bandwidth allows each flow. Rates are bytes a microsecond.
     double rate = 0;
-    double odometer = 0;
+    double counter = 0;
     std::int64_t flows = 0;
-    Lane* next_busy = nullptr;
-    /// Each link's nearest mark on this odometer, with its VmId in place of the lowest bits. Made at first
-    /// use.
-    std::unique_ptr<Tournament> dues;
+    RateGroup* next_busy = nullptr;
+    /// Each link's nearest mark on this counter, with its VmId in the lowest bits. Made at first use.
+    std::unique_ptr<Tournament> next_marks;
   };
 
   struct alignas(64) Link {
@@ -99,15 +98,16 @@ class Network {
     }
 
     std::vector<Mark> marks;  ///< The nearest last.
-    double offset = 0;        ///< The odometer, less its lane's while it is in one.
-    double passed = 0;        ///< The last mark that it reached. Rounding may leave the odometer short of it.
-    double due = 0;           ///< The nearest mark, on its lane's odometer.
-    Lane* lane = nullptr;     ///< While it has flows. The lanes for more and fewer flows lie on either side.
+    double offset = 0;        ///< The counter, less its group's while it is in one.
+    double passed = 0;        ///< The last mark that it reached. Rounding may leave the counter short of it.
+    double next_mark = 0;     ///< The nearest mark, on its group's counter.
+    /// While it has flows. The groups for more and fewer flows lie on either side.
+    RateGroup* group = nullptr;
     std::uint32_t flows = 0;
     Tournament::Slot slot = 0;
   };
 
-  /// Many flows start and end while no other runs. Such a one joins a lane only if it gets company.
+  /// Many flows start and end while no other runs. Such a flow joins a group only if a second starts.
   struct LoneFlow {
     VmId vm = no_vm;
     TaskId task = no_task;
@@ -116,17 +116,17 @@ class Network {
 
   static constexpr Tournament::Key vm_mask = std::bit_ceil(max_fleet_vms) - 1;
 
-  void enlist_lone_flow();
+  void add_lone_flow_to_group();
   void advance(Duration now);
-  void leave_lane(Link& link);
-  void join_lane(Link& link, VmId vm);
+  void leave_group(Link& link);
+  void join_group(Link& link, VmId vm);
   void share_bandwidth();
 
   double store_rate_;
-  std::vector<Lane> lanes_;
-  std::vector<Lane*> first_lanes_;  ///< By type: the lane for no flows.
-  Lane* busy_ = nullptr;            ///< The lanes with flows, by ascending cap.
-  std::vector<Link> links_;         ///< By VmId.
+  std::vector<RateGroup> groups_;
+  std::vector<RateGroup*> first_groups_;  ///< By type: the group for no flows.
+  RateGroup* busy_ = nullptr;             ///< The groups with flows, by ascending cap.
+  std::vector<Link> links_;               ///< By VmId.
   LoneFlow lone_;
   std::int64_t flows_ = 0;
   Duration now_{};
@@ -137,19 +137,19 @@ class Network {
 
 // What follows runs for every task, and is compiled into its callers.
 
-inline void Network::enlist_lone_flow() {
+inline void Network::add_lone_flow_to_group() {
   if (lone_.vm == no_vm) return;
   const VmId vm = std::exchange(lone_.vm, no_vm);
   Link& link = links_[vm];
   link.add({lone_.end, lone_.task, true});
   link.flows = 1;
-  join_lane(link, vm);
-  link.lane->rate = std::min(link.lane->cap, store_rate_);
+  join_group(link, vm);
+  link.group->rate = std::min(link.group->cap, store_rate_);
 }
 
 inline void Network::advance(Duration now) {
   const double elapsed_us = to_microseconds(now - std::exchange(now_, now));
-  for (Lane* lane = busy_; lane; lane = lane->next_busy) lane->odometer += lane->rate * elapsed_us;
+  for (RateGroup* group = busy_; group; group = group->next_busy) group->counter += group->rate * elapsed_us;
 }
 
 inline double Network::add_flow(VmId vm, TypeId type, Duration now, double bytes, TaskId task,
@@ -158,58 +158,58 @@ inline double Network::add_flow(VmId vm, TypeId type, Duration now, double bytes
     links_.resize(vm + 1);
   Link& link = links_[vm];
   if (!busy_ && lone_.vm == no_vm) {
-    link.lane = first_lanes_[type];
+    link.group = first_groups_[type];
     lone_ = {vm, task, std::max(link.passed, link.offset) + bytes};
     now_ = now;
-    next_end_ = now + from_microseconds(bytes / std::min(link.lane[1].cap, store_rate_));
+    next_end_ = now + from_microseconds(bytes / std::min(link.group[1].cap, store_rate_));
     changed_ = false;
     return lone_.end;
   }
-  enlist_lone_flow();
+  add_lone_flow_to_group();
   advance(now);
   if (link.flows > 0) {
-    leave_lane(link);
+    leave_group(link);
   } else {
-    link.lane = first_lanes_[type];
+    link.group = first_groups_[type];
   }
   const double end = std::max(link.passed, link.offset) + bytes;
   if (awaited > end) link.add({awaited, std::exchange(task, no_task), false});
   link.add({end, task, true});
   ++link.flows;
-  join_lane(link, vm);
+  join_group(link, vm);
   return end;
 }
 
-inline void Network::leave_lane(Link& link) {
-  Lane& lane = *link.lane;
-  link.lane -= link.flows;
-  link.offset += lane.odometer;
-  lane.dues->erase(link.slot);
-  lane.flows -= link.flows;
+inline void Network::leave_group(Link& link) {
+  RateGroup& group = *link.group;
+  link.group -= link.flows;
+  link.offset += group.counter;
+  group.next_marks->erase(link.slot);
+  group.flows -= link.flows;
   flows_ -= link.flows;
   changed_ = true;
-  if (lane.flows > 0) return;
-  lane.odometer = 0;
-  Lane** place = &busy_;
-  while (*place != &lane) place = &(*place)->next_busy;
-  *place = lane.next_busy;
+  if (group.flows > 0) return;
+  group.counter = 0;
+  RateGroup** place = &busy_;
+  while (*place != &group) place = &(*place)->next_busy;
+  *place = group.next_busy;
 }
 
-inline void Network::join_lane(Link& link, VmId vm) {
-  Lane& lane = *(link.lane += link.flows);
-  if (lane.flows == 0) {
-    if (!lane.dues) [[unlikely]]
-      lane.dues = std::make_unique<Tournament>();
-    Lane** place = &busy_;
-    while (*place && (*place)->cap <= lane.cap) place = &(*place)->next_busy;
-    lane.next_busy = std::exchange(*place, &lane);
+inline void Network::join_group(Link& link, VmId vm) {
+  RateGroup& group = *(link.group += link.flows);
+  if (group.flows == 0) {
+    if (!group.next_marks) [[unlikely]]
+      group.next_marks = std::make_unique<Tournament>();
+    RateGroup** place = &busy_;
+    while (*place && (*place)->cap <= group.cap) place = &(*place)->next_busy;
+    group.next_busy = std::exchange(*place, &group);
   }
-  link.offset -= lane.odometer;
-  lane.flows += link.flows;
+  link.offset -= group.counter;
+  group.flows += link.flows;
   flows_ += link.flows;
-  link.due = std::max(0.0, link.marks.back().reading - link.offset);
+  link.next_mark = std::max(0.0, link.marks.back().reading - link.offset);
   // Numbers that are not negative sort as their bits do.
-  link.slot = lane.dues->insert((std::bit_cast<Tournament::Key>(link.due) & ~vm_mask) | vm);
+  link.slot = group.next_marks->insert((std::bit_cast<Tournament::Key>(link.next_mark) & ~vm_mask) | vm);
   changed_ = true;
 }
 
@@ -220,12 +220,12 @@ inline void Network::share_bandwidth() {
   double spare = store_rate_;
   std::int64_t unserved = flows_;
   double soonest_us = unlimited;
-  for (Lane* lane = busy_; lane; lane = lane->next_busy) {
-    lane->rate = std::min(lane->cap, spare / static_cast<double>(unserved));
-    spare -= lane->rate * static_cast<double>(lane->flows);
-    unserved -= lane->flows;
-    const auto vm = static_cast<VmId>(lane->dues->first() & vm_mask);
-    const double left_us = (links_[vm].due - lane->odometer) * (1 / lane->rate);
+  for (RateGroup* group = busy_; group; group = group->next_busy) {
+    group->rate = std::min(group->cap, spare / static_cast<double>(unserved));
+    spare -= group->rate * static_cast<double>(group->flows);
+    unserved -= group->flows;
+    const auto vm = static_cast<VmId>(group->next_marks->first() & vm_mask);
+    const double left_us = (links_[vm].next_mark - group->counter) * (1 / group->rate);
     next_vm_ = left_us < soonest_us ? vm : next_vm_;
     soonest_us = std::min(soonest_us, left_us);
   }

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 
+#include "sim/base/error.hpp"
+
 namespace troupe {
 
-/// What an episode came to. docs/model.md defines each figure.
+/// An episode's results. docs/model.md defines each figure.
 struct Outcome {
   double makespan_s = 0;
   double cost_usd = 0;
@@ -30,5 +32,15 @@ struct Outcome {
 
 /// How much an episode measures. It never changes what happens.
 enum class Detail : std::uint8_t { totals, all };
+
+/// An episode that cannot finish. The same `Episode` can go on to run another.
+struct EpisodeFailure : Error {
+  using Error::Error;
+};
+
+/// A task failed on every try and never lost a VM, so no policy is to blame.
+struct UnavoidableFailure : EpisodeFailure {
+  using EpisodeFailure::EpisodeFailure;
+};
 
 }  // namespace troupe

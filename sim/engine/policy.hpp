@@ -60,7 +60,7 @@ class Scheduler {
   /// that must be tried again, and then those just released, in file order.
   virtual void dispatch(Episode& episode, std::span<const TaskId> newly_ready) = 0;
 
-  /// Runs the event loop. There is no need to override it, except for speed: see event_loop.hpp.
+  /// Runs the event loop, again after each pause. Override it only for speed: see event_loop.hpp.
   virtual void play(Episode& episode);
 };
 

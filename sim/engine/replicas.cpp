@@ -5,12 +5,12 @@
 
 namespace troupe {
 
-Replicas::Replicas(const Bundles& bundles, bool lists_holders)
-    : regions_(bundles.count()),
+Replicas::Replicas(const FileGroups& file_groups, bool lists_holders)
+    : regions_(file_groups.count()),
       lists_holders_(lists_holders),
-      newest_holders_(lists_holders ? bundles.count() : 0) {
+      newest_holders_(lists_holders ? file_groups.count() : 0) {
   // Unless tasks are tried again, each use makes one replica at most.
-  for (const Bundles::Use& use : bundles.all_uses()) ++regions_[use.bundle].size;
+  for (const FileGroups::Use& use : file_groups.all_uses()) ++regions_[use.group].size;
   std::uint32_t end = 0;
   for (Region& region : regions_) {
     region.size += region.size / 2;
@@ -31,17 +31,17 @@ void Replicas::reset(std::uint32_t last_launches) {
   holders_.clear();
 }
 
-void Replicas::widen(BundleId bundle) {
-  const Region full = regions_[bundle];
-  regions_[bundle] = {static_cast<std::uint32_t>(table_.size()), 2 * full.size};
-  table_.resize(table_.size() + regions_[bundle].size);
+void Replicas::widen(FileGroupId group) {
+  const Region full = regions_[group];
+  regions_[group] = {static_cast<std::uint32_t>(table_.size()), 2 * full.size};
+  table_.resize(table_.size() + regions_[group].size);
   for (const Entry& entry : std::span{table_}.subspan(full.first, full.size))
-    *seeker_of(entry.serial - first_serial_).find(regions_[bundle]) = entry;
+    *lookup_of(entry.serial - first_serial_).find(regions_[group]) = entry;
 }
 
-void Replicas::add_holder(BundleId bundle, VmId vm, std::uint32_t vm_number) {
-  holders_.push_back({vm, vm_number, newest_holders_[bundle]});
-  newest_holders_[bundle] = static_cast<std::uint32_t>(holders_.size() - 1);
+void Replicas::add_holder(FileGroupId group, VmId vm, std::uint32_t vm_number) {
+  holders_.push_back({vm, vm_number, newest_holders_[group]});
+  newest_holders_[group] = static_cast<std::uint32_t>(holders_.size() - 1);
 }
 
 }  // namespace troupe

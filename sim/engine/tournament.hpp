@@ -5,8 +5,8 @@
 
 namespace troupe {
 
-/// A set of words that knows its least. Unlike a heap it has no branch that depends on the words, and under
-/// noisy runtimes the processor would mispredict those.
+/// A tournament tree: a set of keys that gives its least. Unlike a heap it has no branch that depends on the
+/// keys, and under noisy runtimes the processor would mispredict those.
 class Tournament {
  public:
   using Key = std::uint64_t;

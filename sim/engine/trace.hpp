@@ -23,7 +23,7 @@ struct TaskAttempt {
 
 /// All that happened in one episode.
 struct Trace {
-  struct Lease {
+  struct Rental {
     TypeId type = 0;
     Duration launched{};
     Duration ready{};  ///< When its boot ended, or would have.
@@ -48,7 +48,7 @@ struct Trace {
   };
 
   std::vector<TaskAttempt> attempts;  ///< In order of start.
-  std::vector<Lease> leases;          ///< By VM number.
+  std::vector<Rental> rentals;        ///< By VM number.
   std::vector<Load> loads;
   std::vector<Decision> decisions;
   std::vector<Duration> arrivals;

@@ -10,7 +10,9 @@ namespace troupe {
 class Transfers {
  public:
   Transfers(const Scenario& scenario, bool lists_holders)
-      : bundles_(*scenario.bundles), replicas_(bundles_, lists_holders), network_(*scenario.cloud) {}
+      : file_groups_(*scenario.file_groups),
+        replicas_(file_groups_, lists_holders),
+        network_(*scenario.cloud) {}
 
   /// `last_launches` is the number of VMs in the episode before.
   void reset(std::uint32_t last_launches) {
@@ -28,16 +30,17 @@ class Transfers {
   bool fetch_inputs(TaskId task, VmId id, const Vm& vm, Duration now, bool will_succeed) {
     const bool may_share = network_.is_fetching(id);
     const auto flow = static_cast<std::uint32_t>(flow_ends_.size());
-    double bytes = bundles_.private_bytes(task);
+    double bytes = file_groups_.private_bytes(task);
     double awaited = 0;
-    const auto on_added = [&](const Bundles::Use& use) {
+    const auto on_added = [&](const FileGroups::Use& use) {
       bytes += use.read_bytes;
       return use.read_bytes > 0 ? flow : 0;
     };
     const auto on_held = [&](std::uint32_t its_flow) {
       if (may_share) awaited = std::max(awaited, flow_ends_[its_flow]);
     };
-    replicas_.add(will_succeed ? bundles_.uses(task) : bundles_.reads(task), id, vm, on_added, on_held);
+    replicas_.add(will_succeed ? file_groups_.uses(task) : file_groups_.reads(task), id, vm, on_added,
+                  on_held);
     moved_bytes_ += bytes;
 
     if (bytes > 0 && !network_.is_instant(vm.type)) {
@@ -54,10 +57,10 @@ class Transfers {
   double moved_gb() const { return moved_bytes_ / 1e9; }
 
  private:
-  const Bundles& bundles_;
+  const FileGroups& file_groups_;
   Replicas replicas_;  ///< Each is tagged with the flow that brought it, or 0.
   Network network_;
-  std::vector<double> flow_ends_;  ///< By flow, from 1: the reading of its VM's odometer.
+  std::vector<double> flow_ends_;  ///< By flow, from 1: the reading of its VM's counter.
   double moved_bytes_ = 0;
 };
 

@@ -41,7 +41,6 @@ class VmLists {
 
   /// Each gives `no_vm` past the list's end.
   VmId newest(List list) const { return vm_at(links_[list].next); }
-  VmId older(VmId vm) const { return vm_at(links_[lists_ + vm].next); }
   VmId newer(VmId vm) const { return vm_at(links_[lists_ + vm].previous); }
 
   /// The newest VM of the first list that holds one and that `accept` takes.

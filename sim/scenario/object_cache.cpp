@@ -3,7 +3,7 @@
 namespace troupe {
 namespace {
 
-/// One scenario's workflow, graph, bundles, cloud and policy stay, however large they are.
+/// One scenario's workflow, graph, file groups, cloud and policy stay, however large they are.
 constexpr std::size_t always_held = 5;
 
 }  // namespace

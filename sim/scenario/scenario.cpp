@@ -6,8 +6,8 @@
 #include <array>
 
 #include "sim/base/text.hpp"
-#include "sim/scenario/bundles.hpp"
 #include "sim/scenario/catalogue.hpp"
+#include "sim/scenario/file_groups.hpp"
 #include "sim/settings/fields.hpp"
 #include "sim/workflow/builder.hpp"
 #include "sim/workflow/generate.hpp"
@@ -59,28 +59,28 @@ NamedWorkflow open_workflow(const Value& name, Sources& sources) {
 }
 
 /// The workflows that take turns to arrive, and how many arrive in all.
-struct Cast {
+struct WorkflowMix {
   std::vector<NamedWorkflow> workflows;
   std::size_t count = 1;
 };
 
-void read_arrivals(Fields& experiment, Sources& sources, Cast& cast, Scenario& scenario) {
+void read_arrivals(Fields& experiment, Sources& sources, WorkflowMix& mix, Scenario& scenario) {
   const Value* table = experiment.find("arrivals");
   if (!table) return;
   Fields settings{*table, "'arrivals'"};
   if (const Value* others = settings.find("with")) {
     Value::List ids;
     for (const Value& name : others->items()) {
-      cast.workflows.push_back(open_workflow(name, sources));
-      ids.emplace_back(cast.workflows.back().id);
+      mix.workflows.push_back(open_workflow(name, sources));
+      ids.emplace_back(mix.workflows.back().id);
     }
     settings.record("with", std::move(ids));
   }
-  const auto listed = std::ssize(cast.workflows);
-  cast.count =
+  const auto listed = std::ssize(mix.workflows);
+  mix.count =
       settings.integer("count", listed > 1 ? std::optional{listed} : std::nullopt, {listed, 1'000'000});
   scenario.arrival_interval = read_span(settings, "interval", std::nullopt);
-  if (to_microseconds(scenario.arrival_interval) * static_cast<double>(cast.count) > 3.2e15) {
+  if (to_microseconds(scenario.arrival_interval) * static_cast<double>(mix.count) > 3.2e15) {
     settings.refuse("interval", "the workflows must arrive within 100 years");
   }
   static constexpr std::array<std::string_view, 2> patterns{"poisson", "regular"};
@@ -100,14 +100,14 @@ void require_runtimes(const NamedWorkflow& named) {
                   quoted_name(named.workflow->task_names[first - tasks.begin()])));
 }
 
-TaskGraph make_graph(const Cast& cast, std::optional<Duration> default_runtime, const Place& arrivals) {
-  if (!default_runtime) std::ranges::for_each(cast.workflows, require_runtimes);
+TaskGraph make_graph(const WorkflowMix& mix, std::optional<Duration> default_runtime, const Place& arrivals) {
+  if (!default_runtime) std::ranges::for_each(mix.workflows, require_runtimes);
   std::vector<std::shared_ptr<const Workflow>> members;
   std::uint64_t tasks = 0;
   std::uint64_t edges = 0;
   std::uint64_t uses = 0;
-  for (std::size_t i = 0; i < cast.count; ++i) {
-    const Workflow& member = *members.emplace_back(cast.workflows[i % cast.workflows.size()].workflow);
+  for (std::size_t i = 0; i < mix.count; ++i) {
+    const Workflow& member = *members.emplace_back(mix.workflows[i % mix.workflows.size()].workflow);
     tasks += member.size();
     edges += member.children.items.size();
     uses += member.inputs.items.size() + member.outputs.items.size();
@@ -122,8 +122,8 @@ TaskGraph make_graph(const Cast& cast, std::optional<Duration> default_runtime, 
   return {members, default_runtime.value_or(Duration{})};
 }
 
-void warn_of_missing_sizes(const Cast& cast, Sources& sources) {
-  for (const NamedWorkflow& named : cast.workflows) {
+void warn_of_missing_sizes(const WorkflowMix& mix, Sources& sources) {
+  for (const NamedWorkflow& named : mix.workflows) {
     const auto& inputs = named.workflow->inputs.items;
     if (inputs.empty() || std::ranges::any_of(inputs, &FileUse::size_bytes)) continue;
     sources.warn(
@@ -133,26 +133,26 @@ void warn_of_missing_sizes(const Cast& cast, Sources& sources) {
 }
 
 void read_graph(Fields& settings, Sources& sources, Scenario& scenario) {
-  Cast cast{{open_workflow(settings.require("workflow"), sources)}};
-  settings.record("workflow", cast.workflows.front().id);
-  read_arrivals(settings, sources, cast, scenario);
+  WorkflowMix mix{{open_workflow(settings.require("workflow"), sources)}};
+  settings.record("workflow", mix.workflows.front().id);
+  read_arrivals(settings, sources, mix, scenario);
   std::optional<Duration> default_runtime;
   if (settings.has("default_runtime")) default_runtime = read_span(settings, "default_runtime", std::nullopt);
 
-  std::string key = fmt::format("{} {}", cast.count, default_runtime.value_or(never).count());
-  for (const NamedWorkflow& named : cast.workflows) key += " " + named.id;
+  std::string key = fmt::format("{} {}", mix.count, default_runtime.value_or(never).count());
+  for (const NamedWorkflow& named : mix.workflows) key += " " + named.id;
   scenario.graph = sources.shared(
-      "graph " + key, [&] { return make_graph(cast, default_runtime, settings.place("arrivals")); },
+      "graph " + key, [&] { return make_graph(mix, default_runtime, settings.place("arrivals")); },
       graph_bytes);
   if (!scenario.cloud->moves_data()) return;
-  scenario.bundles = sources.shared(
-      "bundles " + key,
+  scenario.file_groups = sources.shared(
+      "file groups " + key,
       [&] {
-        warn_of_missing_sizes(cast, sources);
-        return Bundles{*scenario.graph->workflow};
+        warn_of_missing_sizes(mix, sources);
+        return FileGroups{*scenario.graph->workflow};
       },
-      [&](const Bundles& bundles) {
-        return bundles.all_uses().size_bytes() + 16 * scenario.graph->nodes.size();
+      [&](const FileGroups& file_groups) {
+        return file_groups.all_uses().size_bytes() + 16 * scenario.graph->nodes.size();
       });
 }
 

@@ -8,7 +8,7 @@
 
 namespace troupe {
 
-class Bundles;
+class FileGroups;
 class Fields;
 class Sources;
 
@@ -16,7 +16,7 @@ class Sources;
 struct Scenario {
   std::shared_ptr<const TaskGraph> graph;
   std::shared_ptr<const Cloud> cloud;
-  std::shared_ptr<const Bundles> bundles;  ///< Null if moving files is free.
+  std::shared_ptr<const FileGroups> file_groups;  ///< Null if moving files is free.
 
   double runtime_scale = 1;
   bool measured_noise = false;   ///< Whether tasks with a measured spread take it as their noise.
@@ -37,7 +37,7 @@ struct Scenario {
 
   /// What the graph's times are multiplied by on a VM of this type.
   double slowness(TypeId type) const { return runtime_scale / cloud->types[type].speed; }
-  /// The runtime that a policy may expect: without noise, trouble or transfers.
+  /// The runtime that a policy may expect: without noise, failures or transfers.
   double runtime_us(TaskId task, TypeId type) const { return graph->nodes[task].work_us * slowness(type); }
   bool holds_every_task(TypeId type) const { return cloud->types[type].cores >= graph->widest_cores; }
   /// "task 'x' needs 4 cores", for messages.

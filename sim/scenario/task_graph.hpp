@@ -48,6 +48,9 @@ struct TaskGraph {
   TaskId size() const { return static_cast<TaskId>(nodes.size()); }
   std::span<const TaskId> children(TaskId task) const { return workflow->children[task]; }
   std::span<const TaskId> parents(TaskId task) const { return workflow->parents[task]; }
+  std::size_t part_of(TaskId task) const {
+    return std::ranges::upper_bound(parts, task, {}, &Part::end) - parts.begin();
+  }
   /// The engine packs a running task's end and id into 64 bits, so a larger graph allows shorter tasks.
   int task_id_bits() const;
   Duration max_task_length() const;

@@ -36,13 +36,13 @@ std::string broken_use_of_vms(const Scenario& scenario, const Trace& trace) {
                        cloud.straggler_share == 0 && !scenario.measured_noise;
   std::map<std::pair<std::uint32_t, Duration>, int> core_changes;
   for (const TaskAttempt& attempt : trace.attempts) {
-    const Trace::Lease& lease = trace.leases.at(attempt.vm_number);
-    if (attempt.start < lease.ready || attempt.end > lease.stopped)
+    const Trace::Rental& rental = trace.rentals.at(attempt.vm_number);
+    if (attempt.start < rental.ready || attempt.end > rental.stopped)
       return "a task runs outside its VM's life";
-    if (attempt.fate == Fate::interrupted && (!lease.interrupted || attempt.end != lease.stopped))
+    if (attempt.fate == Fate::interrupted && (!rental.interrupted || attempt.end != rental.stopped))
       return "a task is interrupted on a VM that stays";
     const double error_us =
-        to_microseconds(attempt.end - attempt.fetched) - scenario.runtime_us(attempt.task, lease.type);
+        to_microseconds(attempt.end - attempt.fetched) - scenario.runtime_us(attempt.task, rental.type);
     if (is_calm && attempt.fate == Fate::done && std::abs(error_us) > 1)
       return "a task does not take its runtime";
     const auto cores = static_cast<int>(scenario.graph->nodes[attempt.task].cores);
@@ -51,26 +51,26 @@ std::string broken_use_of_vms(const Scenario& scenario, const Trace& trace) {
   }
   for (int busy = 0; const auto& [key, change] : core_changes) {
     busy += change;
-    if (busy > static_cast<int>(cloud.types[trace.leases[key.first].type].cores)) return "a core is shared";
+    if (busy > static_cast<int>(cloud.types[trace.rentals[key.first].type].cores)) return "a core is shared";
   }
   return "";
 }
 
 std::string broken_bill(const Cloud& cloud, const Trace& trace, const Outcome& outcome) {
   double bills = outcome.transferred_gb * cloud.price_per_gb;
-  for (const Trace::Lease& lease : trace.leases) {
-    const VmType& type = cloud.types[lease.type];
+  for (const Trace::Rental& rental : trace.rentals) {
+    const VmType& type = cloud.types[rental.type];
     // A price history's bill depends on where the sample starts in it.
-    bills += type.price_history ? lease.cost_usd : billed_s(cloud, lease) * type.price_per_hour / 3600;
+    bills += type.price_history ? rental.cost_usd : billed_s(cloud, rental) * type.price_per_hour / 3600;
   }
   return outcome.cost_usd == Approx(bills).epsilon(1e-9) ? "" : "the cost is not the sum of the bills";
 }
 
 std::string broken_quota(const Cloud& cloud, const Trace& trace) {
   std::map<Duration, std::map<TypeId, int>> changes;
-  for (const Trace::Lease& lease : trace.leases) {
-    ++changes[lease.launched][lease.type];
-    --changes[lease.stopped][lease.type];
+  for (const Trace::Rental& rental : trace.rentals) {
+    ++changes[rental.launched][rental.type];
+    --changes[rental.stopped][rental.type];
   }
   std::vector<std::int64_t> rented(cloud.type_count());
   for (std::int64_t total = 0; const auto& [time, by_type] : changes) {
@@ -86,10 +86,10 @@ std::string broken_quota(const Cloud& cloud, const Trace& trace) {
 
 std::string broken_metric(const Trace& trace, const Outcome& outcome) {
   const auto is = [](double figure, auto count) { return figure == static_cast<double>(count); };
-  if (!is(outcome.vms_launched, trace.leases.size())) return "launches are miscounted";
+  if (!is(outcome.vms_launched, trace.rentals.size())) return "launches are miscounted";
   if (!is(outcome.task_failures, std::ranges::count(trace.attempts, Fate::failed, &TaskAttempt::fate)))
     return "failures are miscounted";
-  if (!is(outcome.interruptions, std::ranges::count(trace.leases, true, &Trace::Lease::interrupted)))
+  if (!is(outcome.interruptions, std::ranges::count(trace.rentals, true, &Trace::Rental::interrupted)))
     return "interruptions are miscounted";
   for (const double share : {outcome.utilisation, outcome.under_provisioning, outcome.over_provisioning,
                              outcome.under_time_share + outcome.over_time_share, outcome.deadline_missed}) {
@@ -103,8 +103,8 @@ std::string broken_metric(const Trace& trace, const Outcome& outcome) {
 
 }  // namespace
 
-double billed_s(const Cloud& cloud, const Trace::Lease& lease) {
-  const double seconds = to_seconds(std::max(lease.stopped - lease.launched, cloud.billing_minimum));
+double billed_s(const Cloud& cloud, const Trace::Rental& rental) {
+  const double seconds = to_seconds(std::max(rental.stopped - rental.launched, cloud.billing_minimum));
   const double period = to_seconds(cloud.billing_period);
   return period > 0 ? std::ceil(seconds / period) * period : seconds;
 }

@@ -8,7 +8,7 @@
 
 namespace troupe::test {
 
-double billed_s(const Cloud& cloud, const Trace::Lease& lease);
+double billed_s(const Cloud& cloud, const Trace::Rental& rental);
 
 /// The first rule of docs/model.md that a finished episode broke, or nothing.
 std::string broken_rule(const Scenario& scenario, const Trace& trace, const Outcome& outcome);

@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <set>
 
-#include "policies/scheduling/heft.hpp"
+#include "policies/scheduling/heft_plan.hpp"
+#include "tests/policies/learning/training_rig.hpp"
 #include "tests/policies/model_rules.hpp"
-#include "tests/policies/training_rig.hpp"
 
 namespace troupe::test {
 namespace {
@@ -137,8 +137,8 @@ std::vector<Contender> contenders(const std::string& key) {
     INFO(name);
     REQUIRE(!policy.parameters.empty());
   }
-  for (const MdpKind* kind : mdp_kinds()) {
-    if ((kind->make_autoscaler != nullptr) == scales) found.push_back({std::string{kind->name}, true});
+  for (const MdpKind& kind : mdp_kinds()) {
+    if (kind.role == key) found.push_back({std::string{kind.name}, true});
   }
   return found;
 }
@@ -173,17 +173,18 @@ class Trials {
     TrainingRig rig{toml, tasks_, files_};
     const Scenario& scenario = rig.setup->scenario;
     for (std::uint64_t number = 0; number < 3; ++number) {
-      rig.agent().explore(rig.setup->rule, number == 0 ? 1 : 0.5);
+      rig.agent.explore(rig.setup->rule, number == 0 ? 1 : 0.5);
       Trace trace;
-      const AgentEpisode played = play_agent_episode(*rig.setup->mdp, *rig.episode, luck_of(number), &trace);
-      if (played.failed) {
+      const Environment::Result played =
+          rig.environment->play(rig.agent, luck_of(number), Detail::totals, &trace);
+      if (!played.failure.empty()) {
         REQUIRE(scenario.cloud->retries == 0);
       } else {
         check(scenario, trace, played.outcome, luck_of(number));
       }
-      REQUIRE(std::ranges::all_of(rig.agent().updates(),
+      REQUIRE(std::ranges::all_of(rig.agent.updates(),
                                   [](const QUpdate& it) { return std::isfinite(it.target); }));
-      publish(rig.agent(), rig.setup->rule, rig.table);
+      publish(rig.agent, rig.setup->rule, rig.table);
     }
     files_["policy.json"] = TrainingState{rig.setup->mdp->layout, rig.table}.save();
   }
@@ -218,7 +219,7 @@ class Trials {
     for (TypeId type = 0; type < fleet.size(); ++type) types.insert(types.end(), fleet[type], type);
     const StaticPlan plan = plan_heft(rig.scenario(), fleet);
     REQUIRE(std::ranges::all_of(rig.trace.attempts, [&](const TaskAttempt& attempt) {
-      return rig.trace.leases[attempt.vm_number].type == types[plan.vm_of[attempt.task]];
+      return rig.trace.rentals[attempt.vm_number].type == types[plan.vm_of[attempt.task]];
     }));
   }
 
@@ -226,27 +227,28 @@ class Trials {
     REQUIRE_THAT(broken_rule(scenario, trace, outcome), Catch::Equals(""));
     const Cloud& cloud = *scenario.cloud;
     check_market(cloud, trace, luck);
-    const auto any_vm = [&](auto test) { return std::ranges::any_of(trace.leases, test); };
+    const auto any_vm = [&](auto test) { return std::ranges::any_of(trace.rentals, test); };
     const auto any_try = [&](auto test) { return std::ranges::any_of(trace.attempts, test); };
     const bool waited = any_try([](const TaskAttempt& it) { return it.fetched > it.start; });
     const bool varied = any_try([&](const TaskAttempt& it) {
-      const double expected_us = scenario.runtime_us(it.task, trace.leases[it.vm_number].type);
+      const double expected_us = scenario.runtime_us(it.task, trace.rentals[it.vm_number].type);
       return it.fate == TaskAttempt::Fate::done &&
              std::abs(to_microseconds(it.end - it.fetched) - expected_us) > 1;
     });
     const auto rented_at = [&](Duration time, auto is_counted) {
-      return std::ranges::count_if(trace.leases, [&](const Trace::Lease& it) {
+      return std::ranges::count_if(trace.rentals, [&](const Trace::Rental& it) {
         return it.launched <= time && time < it.stopped && is_counted(it);
       });
     };
-    reach("a boot", any_vm([](const Trace::Lease& it) { return it.ready > it.launched; }));
-    reach("a bill rounded up", any_vm([&](const Trace::Lease& it) {
+    reach("a boot", any_vm([](const Trace::Rental& it) { return it.ready > it.launched; }));
+    reach("a bill rounded up", any_vm([&](const Trace::Rental& it) {
             return billed_s(cloud, it) > to_seconds(it.stopped - it.launched);
           }));
-    reach("a quota", any_vm([&](const Trace::Lease& it) {
-            return rented_at(it.launched, [](const Trace::Lease&) { return true; }) == cloud.max_vms ||
-                   rented_at(it.launched, [&](const Trace::Lease& other) { return other.type == it.type; }) ==
-                       cloud.types[it.type].max_vms;
+    reach("a quota", any_vm([&](const Trace::Rental& it) {
+            return rented_at(it.launched, [](const Trace::Rental&) { return true; }) == cloud.max_vms ||
+                   rented_at(it.launched, [&](const Trace::Rental& other) {
+                     return other.type == it.type;
+                   }) == cloud.types[it.type].max_vms;
           }));
     reach("noise", varied && cloud.task_noise);
     reach("unequal VMs", varied && cloud.vm_speed_noise);
@@ -270,16 +272,16 @@ class Trials {
       return hourly_prices.at(static_cast<std::size_t>(hour) % hourly_prices.size());
     };
     constexpr double margin_h = 1e-8;
-    for (const Trace::Lease& lease : trace.leases) {
-      if (!cloud.types[lease.type].price_history) continue;
-      const double from_h = start_h + to_seconds(lease.launched) / 3600;
-      const double until_h = from_h + billed_s(cloud, lease) / 3600;
+    for (const Trace::Rental& rental : trace.rentals) {
+      if (!cloud.types[rental.type].price_history) continue;
+      const double from_h = start_h + to_seconds(rental.launched) / 3600;
+      const double until_h = from_h + billed_s(cloud, rental) / 3600;
       REQUIRE(price_at(from_h + margin_h) <= bid);
       const double outbid_h = std::ceil(from_h + margin_h);
-      REQUIRE(start_h + to_seconds(lease.stopped - cloud.spot_notice) / 3600 <= outbid_h + margin_h);
+      REQUIRE(start_h + to_seconds(rental.stopped - cloud.spot_notice) / 3600 <= outbid_h + margin_h);
       const double bill = (std::min(until_h, outbid_h) - from_h) * price_at(from_h + margin_h) +
                           std::max(until_h - outbid_h, 0.0) * bid;
-      REQUIRE(lease.cost_usd == Approx(bill).margin(1e-6));
+      REQUIRE(rental.cost_usd == Approx(bill).margin(1e-6));
       reach("a price over the bid at the start", price_at(start_h) > bid);
     }
   }

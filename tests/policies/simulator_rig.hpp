@@ -7,50 +7,11 @@
 #include <vector>
 
 #include "policies/simulation.hpp"
-#include "sim/base/files.hpp"
 #include "sim/engine/episode.hpp"
 #include "sim/engine/trace.hpp"
-#include "sim/scenario/sources.hpp"
+#include "tests/sim/scenario_rig.hpp"
 
 namespace troupe::test {
-
-/// Files that a test wrote in memory, and otherwise those on disk.
-struct MemorySources : Sources {
-  std::string identify(const std::string& path, const Place& /*place*/) override { return path; }
-  std::string read(const std::string& id) override { return files.contains(id) ? files[id] : read_file(id); }
-
-  std::map<std::string, std::string> files;
-};
-
-struct TestTask {
-  double runtime_s;
-  std::vector<int> parents = {};
-  int cores = 1;
-  std::map<std::string, double> reads_mb = {};
-  std::map<std::string, double> writes_mb = {};
-};
-
-/// The tasks are named t0, t1 and so on.
-inline std::string dax_of(const std::vector<TestTask>& tasks) {
-  std::string jobs;
-  std::string edges;
-  for (int number = 0; const TestTask& task : tasks) {
-    const std::string id = "t" + std::to_string(number++);
-    jobs += "<job id='" + id + "' name='x' runtime='" + std::to_string(task.runtime_s) + "' cores='" +
-            std::to_string(task.cores) + "'>";
-    for (const auto* files : {&task.reads_mb, &task.writes_mb}) {
-      for (const auto& [name, size_mb] : *files) {
-        jobs += "<uses file='" + name + "' link='" + (files == &task.reads_mb ? "input" : "output") +
-                "' size='" + std::to_string(size_mb * 1e6) + "'/>";
-      }
-    }
-    jobs += "</job>";
-    for (const int parent : task.parents) {
-      edges += "<child ref='" + id + "'><parent ref='t" + std::to_string(parent) + "'/></child>";
-    }
-  }
-  return "<adag>" + jobs + edges + "</adag>";
-}
 
 /// As the AWS command prints it. The first record is of `zone`.
 inline std::string price_history(const std::vector<std::pair<int, double>>& hours_and_prices,

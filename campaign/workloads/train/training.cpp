@@ -3,10 +3,9 @@
 #include <limits>
 
 #include "campaign/workloads/simulate/sources.hpp"
-#include "policies/learning/agent_episode.hpp"
 #include "policies/learning/bytes.hpp"
+#include "policies/learning/tabular_agent.hpp"
 #include "policies/learning/training_setup.hpp"
-#include "sim/engine/episode.hpp"
 
 namespace troupe {
 namespace {
@@ -73,30 +72,26 @@ struct TrainingRecipe {
 class Stream : public Sequence::Player {
  public:
   Stream(const Value& settings, Sources& sources, const QTable& table)
-      : recipe_(settings, sources),
-        setup_(recipe_.setup),
-        table_(table),
-        episode_(setup_.scenario, *setup_.autoscaler, *setup_.scheduler) {}
+      : recipe_(settings, sources), setup_(recipe_.setup), table_(table), environment_(setup_) {}
 
   void play(std::uint64_t round, std::uint32_t part, std::string& experience) override {
     const Sums validated = recipe_.validates_before(round) ? validate(part) : Sums{};
-    Agent& agent = setup_.mdp->agent;
-    agent.follow(table_);
+    agent_.follow(table_);
     Sums trained;
     const Range episodes = recipe_.episodes_of(round, part, part + 1);
     for (std::uint64_t number = episodes.first; number < episodes.end; ++number) {
-      agent.explore(setup_.rule, recipe_.epsilon_of(number));
-      if (const AgentEpisode played = run(Phase::train, number); !played.failed) trained.add(played.outcome);
+      agent_.explore(setup_.rule, recipe_.epsilon_of(number));
+      if (const auto& played = run(Phase::train, number); played.failure.empty()) trained.add(played.outcome);
     }
     experience.clear();
     put(experience, trained);
     put(experience, validated);
-    put_list(experience, agent.updates());
+    put_list(experience, agent_.updates());
   }
 
   /// Plays one stream's share of the validation samples greedily. Those that fail count too.
   Sums validate(std::uint32_t part) {
-    setup_.mdp->agent.follow(table_);
+    agent_.follow(table_);
     Sums sums;
     for (std::uint64_t sample = part; sample < setup_.validation_samples; sample += setup_.streams) {
       sums.add(run(Phase::validate, sample).outcome);
@@ -105,14 +100,15 @@ class Stream : public Sequence::Player {
   }
 
  private:
-  AgentEpisode run(Phase phase, std::uint64_t number) {
-    return play_agent_episode(*setup_.mdp, episode_, {recipe_.seed, phase, recipe_.repetition, number});
+  const Environment::Result& run(Phase phase, std::uint64_t number) {
+    return environment_.play(agent_, {recipe_.seed, phase, recipe_.repetition, number}, Detail::totals);
   }
 
   const TrainingRecipe recipe_;
   const TrainingSetup& setup_;
   const QTable& table_;
-  Episode episode_;
+  TabularAgent agent_;
+  Environment environment_;
 };
 
 class Training : public Sequence {
@@ -124,7 +120,7 @@ class Training : public Sequence {
         recipe_(settings_, sources_),
         setup_(recipe_.setup) {
     state_.layout = setup_.mdp->layout;
-    state_.table = setup_.warm_start ? setup_.warm_start->table : state_.layout.make_table();
+    state_.table = setup_.warm_start ? setup_.warm_start->table : make_table(state_.layout);
   }
 
   std::unique_ptr<Player> make_player() const override {

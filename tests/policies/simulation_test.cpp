@@ -7,8 +7,8 @@
 #include <numeric>
 #include <set>
 
-#include "sim/random/math.hpp"
 #include "tests/policies/simulator_rig.hpp"
+#include "tests/sim/moments.hpp"
 #include "tests/support/files.hpp"
 
 namespace troupe::test {
@@ -24,69 +24,8 @@ std::string fixed_on(int vms, const std::string& type = "", const std::string& c
       cloud, type.find("price_history") == std::string::npos ? "price_per_hour = 3600" : "", type);
 }
 
-struct Moments {
-  double mean;
-  double deviation;
-};
-
-template <class Sample>
-Moments moments(std::uint32_t count, Sample sample) {
-  double sum = 0;
-  double squares = 0;
-  for (std::uint32_t i = 0; i < count; ++i) {
-    const double value = sample(i);
-    sum += value;
-    squares += value * value;
-  }
-  return {sum / count, std::sqrt(squares / count - sum * sum / count / count)};
-}
-
 Moments makespans(SimulatorRig& rig, std::uint32_t count) {
   return moments(count, [&](std::uint32_t sample) { return rig.run_untraced(sample).makespan_s; });
-}
-
-TEST_CASE("portable maths agrees with libm") {
-  const Draws draws = Luck{1, Phase::test, 0, 0}.draws(Purpose::policy);
-  double worst = 0;
-  double worst_quantile = 0;
-  for (std::uint32_t i = 0; i < 10'000; ++i) {
-    const double x = draws(i).uniform(-700, 700) / (1 + i % 100);
-    worst = std::max({worst, std::abs(portable_exp(x) / std::exp(x) - 1),
-                      std::abs(portable_log(std::exp(x)) / std::log(std::exp(x)) - 1)});
-    const double p = draws(i, 1).uniform();
-    worst_quantile =
-        std::max(worst_quantile, std::abs(std::erfc(-normal_quantile(p) / std::sqrt(2)) / 2 / p - 1));
-  }
-  CHECK(worst < 1e-15);
-  CHECK(worst_quantile < 1e-7);
-}
-
-TEST_CASE("a draw depends on every part of its key, but a test sample on no repetition") {
-  const auto bits = [](Luck luck, Purpose purpose = Purpose::task_noise, std::uint32_t entity = 0,
-                       std::uint32_t turn = 0) { return luck.draws(purpose)(entity, turn).bits; };
-  const Luck base{1, Phase::train, 0, 0};
-  std::vector<std::uint64_t> all{bits(base),
-                                 bits({2, Phase::train, 0, 0}),
-                                 bits({1, Phase::validate, 0, 0}),
-                                 bits({1, Phase::train, 1, 0}),
-                                 bits({1, Phase::train, 0, 1}),
-                                 bits(base, Purpose::drift),
-                                 bits(base, Purpose::task_noise, 1),
-                                 bits(base, Purpose::task_noise, 0, 1)};
-  std::ranges::sort(all);
-  CHECK(std::ranges::adjacent_find(all) == all.end());
-  CHECK(bits({1, Phase::test, 0, 7}) == bits({1, Phase::test, 3, 7}));
-}
-
-TEST_CASE("the table of quantiles follows the lognormal distribution") {
-  const Noise noise{Noise::Shape::lognormal, 0.4};
-  const Draws draws = Luck{1, Phase::test, 0, 0}.draws(Purpose::task_noise);
-  const Moments found = moments(200'000, [&](std::uint32_t i) { return noise(draws(i)); });
-  CHECK(found.mean == Approx(1).margin(0.003));
-  CHECK(found.deviation == Approx(0.4).margin(0.003));
-  CHECK(moments(20'000, [&](std::uint32_t i) {
-          return std::abs(noise(draws(i)) / draws(i).lognormal(0.4) - 1);
-        }).mean < 1e-4);
 }
 
 TEST_CASE("tasks end exactly on time") {
@@ -247,10 +186,10 @@ TEST_CASE("a price history sets the bill, and a price above the bid takes the VM
   double interruptions = 0;
   for (std::uint64_t sample = 0; sample < 20; ++sample) {
     interruptions += outbid.run(sample).interruptions;
-    const auto& leases = outbid.trace.leases;
-    if (leases.size() == 1) continue;
-    CHECK(leases[1].launched - leases[0].stopped == 1h);
-    CHECK(leases[1].cost_usd == Approx(1 + 2 * 3400 / 3600.0));
+    const auto& rentals = outbid.trace.rentals;
+    if (rentals.size() == 1) continue;
+    CHECK(rentals[1].launched - rentals[0].stopped == 1h);
+    CHECK(rentals[1].cost_usd == Approx(1 + 2 * 3400 / 3600.0));
   }
   CHECK(interruptions > 5);
 

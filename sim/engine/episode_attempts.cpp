@@ -23,12 +23,12 @@ const Replicas* Episode::replicas() const { return transfers_ ? &transfers_->rep
 }
 
 [[gnu::flatten]] void Episode::prefetch_files(std::array<TaskId, 4> farthest_first) const {
-  const Bundles& bundles = *scenario_.bundles;
+  const FileGroups& file_groups = *scenario_.file_groups;
   const auto first_uses = [&](std::size_t step) {
-    const auto uses = bundles.uses(farthest_first[step]);
+    const auto uses = file_groups.uses(farthest_first[step]);
     return uses.first(std::min<std::size_t>(uses.size(), 8));
   };
-  bundles.prefetch(farthest_first[0]);
+  file_groups.prefetch(farthest_first[0]);
   __builtin_prefetch(first_uses(1).data());
   __builtin_prefetch(std::to_address(first_uses(1).end()));
   transfers_->replicas().prefetch(first_uses(2), first_uses(3));
@@ -58,10 +58,9 @@ bool Episode::close_attempt(TaskId task, bool interrupted) {
     retried_.push_back(task);
     return false;
   }
-  if (members_.size() == 1) return true;
-  const auto part = std::ranges::upper_bound(graph_.parts, task, {}, &TaskGraph::Part::end);
-  Member& member = members_[part - graph_.parts.begin()];
-  if (--member.unfinished == 0) member.end = now_;
+  if (workflows_.size() == 1) return true;
+  WorkflowProgress& workflow = workflows_[graph_.part_of(task)];
+  if (--workflow.unfinished == 0) workflow.end = now_;
   return true;
 }
 

@@ -1,4 +1,4 @@
-#include "sim/scenario/bundles.hpp"
+#include "sim/scenario/file_groups.hpp"
 
 #include <algorithm>
 
@@ -33,7 +33,7 @@ class Partition {
 
 }  // namespace
 
-Bundles::Bundles(const Workflow& workflow) : tasks_(workflow.size() + 1) {
+FileGroups::FileGroups(const Workflow& workflow) : tasks_(workflow.size() + 1) {
   Partition partition{workflow.file_names.size()};
   for (TaskId task = 0; task < workflow.size(); ++task) {
     partition.split(workflow.inputs[task]);
@@ -46,23 +46,23 @@ Bundles::Bundles(const Workflow& workflow) : tasks_(workflow.size() + 1) {
     return touches[input.file] == 1 || input.size_bytes == 0;
   };
 
-  constexpr BundleId unread = ~BundleId{};
-  std::vector<BundleId> bundle_of(partition.group_count(), unread);
+  constexpr FileGroupId unread = ~FileGroupId{};
+  std::vector<FileGroupId> id_of(partition.group_count(), unread);
   for (const FileUse& input : workflow.inputs.items) {
-    BundleId& bundle = bundle_of[partition.group_of(input.file)];
-    if (bundle == unread && !is_private(input)) bundle = count_++;
+    FileGroupId& group = id_of[partition.group_of(input.file)];
+    if (group == unread && !is_private(input)) group = count_++;
   }
 
   std::vector<std::size_t> past_latest_use(count_);
   for (TaskId task = 0; task < workflow.size(); ++task) {
     const auto add = [&](FileId file, double read_bytes) {
-      const BundleId bundle = bundle_of[partition.group_of(file)];
-      if (bundle == unread) return;
-      if (past_latest_use[bundle] <= tasks_[task].first) {
-        uses_.push_back({bundle, 0});
-        past_latest_use[bundle] = uses_.size();
+      const FileGroupId group = id_of[partition.group_of(file)];
+      if (group == unread) return;
+      if (past_latest_use[group] <= tasks_[task].first) {
+        uses_.push_back({group, 0});
+        past_latest_use[group] = uses_.size();
       }
-      uses_[past_latest_use[bundle] - 1].read_bytes += read_bytes;
+      uses_[past_latest_use[group] - 1].read_bytes += read_bytes;
     };
     for (const FileUse& input : workflow.inputs[task]) {
       if (is_private(input)) {

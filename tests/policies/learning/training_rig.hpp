@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/learning/agent_episode.hpp"
+#include "policies/learning/tabular_agent.hpp"
 #include "policies/learning/training_setup.hpp"
 #include "tests/policies/simulator_rig.hpp"
 
@@ -9,7 +9,7 @@ namespace troupe::test {
 inline Luck luck_of(std::uint64_t episode) { return {1, Phase::train, 0, episode}; }
 
 /// Applies what the agent has learned, as a merge does.
-inline void publish(Agent& agent, const LearningRule& rule, QTable& table) {
+inline void publish(TabularAgent& agent, const LearningRule& rule, QTable& table) {
   for (const QUpdate& update : agent.updates())
     rule.apply(table.edit(update.state)[update.action], update.target);
   agent.follow(table);
@@ -24,18 +24,17 @@ struct TrainingRig {
     sources.files["flow.xml"] = dax_of(tasks);
     setup = std::make_unique<TrainingSetup>(settings, sources);
     settings.finish();
-    table = setup->mdp->layout.make_table();
-    episode = std::make_unique<Episode>(setup->scenario, *setup->autoscaler, *setup->scheduler);
-    agent().follow(table);
+    table = make_table(setup->mdp->layout);
+    environment = std::make_unique<Environment>(*setup);
+    agent.follow(table);
   }
 
-  Agent& agent() const { return setup->mdp->agent; }
-  /// Learns from one episode, on the agent's own copy.
+  /// Learns from one episode, on the agent's own copy. Throws if the episode fails.
   Outcome play(std::uint64_t number, double epsilon) {
-    agent().explore(setup->rule, epsilon);
-    const Outcome outcome = episode->run(luck_of(number), Detail::totals);
-    agent().end(setup->mdp->last_reward(*episode, outcome));
-    return outcome;
+    agent.explore(setup->rule, epsilon);
+    const Environment::Result& result = environment->play(agent, luck_of(number), Detail::totals);
+    if (!result.failure.empty()) throw EpisodeFailure(result.failure);
+    return result.outcome;
   }
   std::string describe(const QUpdate& update) const {
     return setup->mdp->describe(update.state, update.action);
@@ -45,7 +44,8 @@ struct TrainingRig {
   Fields settings;
   std::unique_ptr<TrainingSetup> setup;
   QTable table;
-  std::unique_ptr<Episode> episode;
+  TabularAgent agent;
+  std::unique_ptr<Environment> environment;
 };
 
 }  // namespace troupe::test

@@ -8,27 +8,27 @@
 
 namespace troupe {
 
-using BundleId = std::uint32_t;
+using FileGroupId = std::uint32_t;
 
 /// A workflow's files as transfers see them. Files with the same writers and readers are always in the same
-/// places, so an episode follows them as one bundle.
-class Bundles {
+/// places, so an episode follows them as one group.
+class FileGroups {
  public:
   struct Use {
-    BundleId bundle;
+    FileGroupId group;
     double read_bytes;  ///< 0 for a write.
   };
 
-  explicit Bundles(const Workflow& workflow);
+  explicit FileGroups(const Workflow& workflow);
 
-  BundleId count() const { return count_; }
+  FileGroupId count() const { return count_; }
   std::span<const Use> all_uses() const { return uses_; }
   /// Its reads, and then those of its writes that some task reads.
   std::span<const Use> uses(TaskId task) const { return between(tasks_[task].first, tasks_[task + 1].first); }
   std::span<const Use> reads(TaskId task) const {
     return between(tasks_[task].first, tasks_[task].first_write);
   }
-  /// The size of the inputs that no other task touches. They need no following.
+  /// The size of the inputs that no other task touches. No VM can hold them already.
   double private_bytes(TaskId task) const { return tasks_[task].private_bytes; }
   void prefetch(TaskId task) const { __builtin_prefetch(&tasks_[task]); }
 
@@ -43,7 +43,7 @@ class Bundles {
     return {uses_.data() + first, uses_.data() + end};
   }
 
-  BundleId count_ = 0;
+  FileGroupId count_ = 0;
   std::vector<Use> uses_;
   std::vector<TaskUses> tasks_;  ///< With one more at the end.
 };

@@ -1,7 +1,7 @@
 troupe_layer(campaign)
 target_link_libraries(troupe_campaign
-  PUBLIC troupe_policies spdlog::spdlog Threads::Threads
-  PRIVATE SQLiteCpp PkgConfig::xxhash Boost::headers simdjson::simdjson)
+  PUBLIC troupe_policies spdlog::spdlog Threads::Threads Boost::headers
+  PRIVATE SQLiteCpp PkgConfig::xxhash simdjson::simdjson)
 target_compile_definitions(troupe_campaign PUBLIC MSGPACK_NO_BOOST)
 
 # The fingerprint covers the sources that decide what a simulation or a training yields.

@@ -4,54 +4,39 @@
 
 namespace troupe {
 
-RangeSet::Ends::const_iterator RangeSet::reaching_past(std::uint64_t sample) const {
-  const auto next = ends_.upper_bound(sample);
-  return next != ends_.begin() && std::prev(next)->second > sample ? std::prev(next) : next;
-}
-
 void RangeSet::add(Range range) {
   if (range.empty()) return;
-  auto touching = range.first == 0 ? ends_.cbegin() : reaching_past(range.first - 1);
-  while (touching != ends_.end() && touching->first <= range.end) {
-    range = {std::min(range.first, touching->first), std::max(range.end, touching->second)};
-    count_ -= touching->second - touching->first;
-    touching = ends_.erase(touching);
-  }
-  ends_.emplace_hint(touching, range.first, range.end);
-  count_ += range.count();
+  count_ += range.count() - count_in(range);
+  intervals_.add(Interval{range.first, range.end});
 }
 
 void RangeSet::remove(Range range) {
-  if (range.empty()) return;
-  auto overlapping = reaching_past(range.first);
-  while (overlapping != ends_.end() && overlapping->first < range.end) {
-    const Range held{overlapping->first, overlapping->second};
-    overlapping = ends_.erase(overlapping);
-    count_ -= std::min(held.end, range.end) - std::max(held.first, range.first);
-    if (held.first < range.first) ends_.emplace(held.first, range.first);
-    if (held.end > range.end) ends_.emplace(range.end, held.end);
-  }
+  count_ -= count_in(range);
+  intervals_.subtract(Interval{range.first, range.end});
 }
 
 Range RangeSet::run_from(std::uint64_t first) const {
-  const auto found = reaching_past(first);
-  return {first, found != ends_.end() && found->first <= first ? found->second : first};
+  const auto found = intervals_.find(first);
+  return {first, found == intervals_.end() ? first : found->upper()};
 }
 
 std::vector<Range> RangeSet::gaps(Range range) const {
+  if (range.empty()) return {};
   std::vector<Range> gaps;
-  for (auto held = reaching_past(range.first); held != ends_.end() && held->first < range.end; ++held) {
-    if (held->first > range.first) gaps.push_back({range.first, held->first});
-    range.first = held->second;
+  for (auto [held, end] = intervals_.equal_range({range.first, range.end}); held != end; ++held) {
+    if (held->lower() > range.first) gaps.push_back({range.first, held->lower()});
+    range.first = held->upper();
   }
   if (!range.empty()) gaps.push_back(range);
   return gaps;
 }
 
 std::uint64_t RangeSet::count_in(Range range) const {
+  if (range.empty()) return 0;
   std::uint64_t count = 0;
-  for (auto held = reaching_past(range.first); held != ends_.end() && held->first < range.end; ++held) {
-    count += std::min(held->second, range.end) - std::max(held->first, range.first);
+  for (auto held = intervals_.lower_bound({range.first, range.end});
+       held != intervals_.end() && held->lower() < range.end; ++held) {
+    count += std::min(held->upper(), range.end) - std::max(held->lower(), range.first);
   }
   return count;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <boost/icl/interval_set.hpp>
+
 #include <cstdint>
-#include <map>
 #include <vector>
 
 #include "campaign/work/job.hpp"
@@ -14,12 +15,12 @@ class RangeSet {
   void add(Range range);
   void remove(Range range);
 
-  bool empty() const { return ends_.empty(); }
+  bool empty() const { return count_ == 0; }
   std::uint64_t count() const { return count_; }
   bool contains(Range range) const { return run_from(range.first).end >= range.end; }
 
   /// The lowest range; the set must not be empty.
-  Range front() const { return {ends_.begin()->first, ends_.begin()->second}; }
+  Range front() const { return {intervals_.begin()->lower(), intervals_.begin()->upper()}; }
   /// The members from `first` up to the next gap. Empty if `first` is not one.
   Range run_from(std::uint64_t first) const;
   /// The parts of `range` that are not in the set, in order.
@@ -27,12 +28,10 @@ class RangeSet {
   std::uint64_t count_in(Range range) const;
 
  private:
-  using Ends = std::map<std::uint64_t, std::uint64_t>;
-  /// The first range that ends after `sample`.
-  Ends::const_iterator reaching_past(std::uint64_t sample) const;
+  using Interval = boost::icl::right_open_interval<std::uint64_t>;
 
-  Ends ends_;  ///< From each range's first to its end.
-  std::uint64_t count_ = 0;
+  boost::icl::interval_set<std::uint64_t, std::less, Interval> intervals_;
+  std::uint64_t count_ = 0;  ///< Boost would visit every interval to count.
 };
 
 }  // namespace troupe

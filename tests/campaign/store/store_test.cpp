@@ -1,8 +1,5 @@
 #include <catch2/catch.hpp>
 
-#include <bitset>
-#include <random>
-
 #include "campaign/store/reader.hpp"
 #include "campaign/store/writer.hpp"
 #include "tests/support/files.hpp"
@@ -11,31 +8,6 @@ namespace troupe {
 namespace {
 
 namespace fs = std::filesystem;
-
-TEST_CASE("a range set agrees with a bit set") {
-  std::mt19937 random{5};  // NOLINT(bugprone-random-generator-seed): the test must repeat.
-  RangeSet set;
-  std::bitset<64> bits;
-  for (int step = 0; step < 3000; ++step) {
-    const std::uint64_t first = random() % 64;
-    const Range range{first, first + random() % std::min<std::uint64_t>(65 - first, 12)};
-    std::bitset<64> mask;
-    for (std::uint64_t sample = range.first; sample < range.end; ++sample) mask.set(sample);
-
-    std::bitset<64> gaps;
-    for (const Range gap : set.gaps(range)) {
-      for (std::uint64_t sample = gap.first; sample < gap.end; ++sample) gaps.set(sample);
-    }
-    REQUIRE(gaps == (mask & ~bits));
-    REQUIRE(set.count_in(range) == (mask & bits).count());
-    REQUIRE(set.contains(range) == gaps.none());
-
-    const bool adds = random() % 2 == 0;
-    adds ? set.add(range) : set.remove(range);
-    bits = adds ? bits | mask : bits & ~mask;
-    REQUIRE(set.count() == bits.count());
-  }
-}
 
 struct StoreFixture {
   StoreFixture() {

@@ -1,15 +1,14 @@
 #include "actors/launch/child.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 
+#include "campaign/workloads/command/spawn.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
@@ -18,58 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t max_untaken_bytes = 16 << 20;
-
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot start a process: " + errno_text());
-    reading = Descriptor{ends[0]};
-    writing = Descriptor{ends[1]};
-  }
-
-  Descriptor reading;
-  Descriptor writing;
-};
-
-struct Start {
-  char** arguments;
-  char** environment;
-  const char* folder;
-  std::array<int, 3> standard;
-  bool survives_crash;
-  volatile int error = 0;
-};
-
-/// Runs in the parent's memory, so it must neither allocate nor take a lock.
-[[noreturn]] void become_tool(Start& start) {
-  setsid();
-  if (!start.survives_crash) prctl(PR_SET_PDEATHSIG, SIGKILL);
-  std::signal(SIGPIPE, SIG_DFL);
-  std::signal(SIGXFSZ, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (int& descriptor : start.standard) descriptor = fcntl(descriptor, F_DUPFD, 3);
-  for (int number = 0; number < 3; ++number) dup2(start.standard[number], number);
-  closefrom(3);
-  if (*start.folder == '\0' || chdir(start.folder) == 0)
-    execvpe(start.arguments[0], start.arguments, start.environment);
-  start.error = errno;
-  _exit(127);
-}
-
-[[gnu::noinline]] pid_t spawn(Start& start) {
-  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn cannot set the parent-death signal.
-  const pid_t process = vfork();
-  if (process == 0) become_tool(start);
-  if (process < 0) start.error = errno;
-  return process;
-}
-
-Descriptor without_blocking(Descriptor pipe) {
-  fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
-  return pipe;
-}
 
 /// One read takes all that a pipe can hold.
 void drain(Descriptor& pipe, std::string& untaken, CappedLog& last) {
@@ -97,23 +44,30 @@ Child::Child(const Invocation& invocation) : program_(invocation.arguments.front
   }
   environment.push_back(nullptr);
 
-  Pipe input;
-  Pipe output;
-  Pipe error;
-  Start start{arguments.data(),
-              environment.data(),
-              invocation.folder.c_str(),
-              {input.reading.get(), output.writing.get(), error.writing.get()},
-              invocation.survives_crash};
-  process_ = spawn(start);
-  if (start.error != 0) {
+  Pipe input{Pipe::Direction::to_child};
+  Pipe output{Pipe::Direction::from_child};
+  Pipe error{Pipe::Direction::from_child};
+  const SpawnRequest request{.arguments = arguments.data(),
+                             .environment = environment.data(),
+                             .folder = invocation.folder.c_str(),
+                             .new_session = true,
+                             .survives_crash = invocation.survives_crash};
+  std::array standard{input.child_end.get(), output.child_end.get(), error.child_end.get()};
+  const Spawned spawned = spawn_process(request, [&] {
+    std::signal(SIGPIPE, SIG_DFL);
+    std::signal(SIGXFSZ, SIG_DFL);
+    keep_only_descriptors(standard);
+    return true;
+  });
+  process_ = spawned.process;
+  if (spawned.error != 0) {
     if (process_ > 0) waitpid(process_, nullptr, 0);
-    errno = start.error;
+    errno = spawned.error;
     throw Error(fmt::format("cannot run {}: {}", program_, errno_text()));
   }
-  input_pipe_ = without_blocking(std::move(input.writing));
-  output_pipe_ = without_blocking(std::move(output.reading));
-  error_pipe_ = without_blocking(std::move(error.reading));
+  input_pipe_ = std::move(input.own_end);
+  output_pipe_ = std::move(output.own_end);
+  error_pipe_ = std::move(error.own_end);
 }
 
 Child::~Child() {

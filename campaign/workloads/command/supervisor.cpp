@@ -18,6 +18,7 @@
 #include <cstring>
 #include <utility>
 
+#include "campaign/workloads/command/spawn.hpp"
 #include "sim/base/error.hpp"
 
 namespace troupe {
@@ -70,36 +71,22 @@ void kill_descendants() {
   }
 }
 
-[[noreturn]] void become_program(Mailbox& mailbox) {
-  sigset_t none;
-  sigemptyset(&none);
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  close(STDIN_FILENO);
-  if (chdir(mailbox.folder) == 0 && open(mailbox.stdin_path, O_RDONLY) == STDIN_FILENO) {
-    if (mailbox.state) mailbox.state->adopt();
-    // Another slot's fork may hold a freshly copied program open for a moment.
-    for (int tries = 0; tries < 1000; ++tries) {
-      execvp(mailbox.arguments[0], mailbox.arguments);
-      if (errno != ETXTBSY) break;
-      usleep(2000);
-    }
-  }
-  mailbox.ending.start_error = errno;
-  _exit(127);
-}
-
-[[gnu::noinline]] pid_t spawn(Mailbox& mailbox) {
+pid_t start_program(Mailbox& mailbox) {
   // The pipes serve every program in turn, and the last one may have made them non-blocking.
   fcntl(STDOUT_FILENO, F_SETFL, 0);
   fcntl(STDERR_FILENO, F_SETFL, 0);
-  environ = mailbox.environment;
-  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn needs the heap, and sets no parent-death signal.
-  const pid_t program = vfork();
-  if (program == 0) become_program(mailbox);
-  if (program < 0) mailbox.ending.start_error = errno;
-  return program;
+  environ = mailbox.environment;  // For its PATH.
+  const auto prepare = [&] {
+    close(STDIN_FILENO);
+    if (open(mailbox.stdin_path, O_RDONLY) != STDIN_FILENO) return false;
+    if (mailbox.state) mailbox.state->adopt();
+    return true;
+  };
+  // A std::function never allocates for a reference.
+  const Spawned spawned =
+      spawn_process({mailbox.arguments, mailbox.environment, mailbox.folder}, std::ref(prepare));
+  mailbox.ending.start_error = spawned.error;
+  return spawned.process;
 }
 
 /// Returns whether the program is among those reaped.
@@ -139,15 +126,14 @@ void serve(Mailbox& mailbox) {
   const int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
   for (char order = 0; read(node_socket, &order, 1) == 1;) {
     if (order != start_order) continue;  // An order to kill a program that had just ended.
-    const pid_t program = spawn(mailbox);
+    const pid_t program = start_program(mailbox);
     if (program > 0 && !watch(program, signals, mailbox.ending)) return;
     kill_descendants();
     if (write(node_socket, &order, 1) != 1) return;
   }
 }
 
-/// `descriptors` become 1, 2 and 3, and are all that stays open.
-[[noreturn]] void become_supervisor(Mailbox& mailbox, std::array<int, 3> descriptors) {
+[[noreturn]] void become_supervisor(Mailbox& mailbox, int output, int error, int socket) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
@@ -157,11 +143,10 @@ void serve(Mailbox& mailbox) {
   setpgid(0, 0);
   ioctl(open("/dev/tty", O_RDONLY | O_NONBLOCK), TIOCNOTTY);
   prctl(PR_SET_NAME, "supervisor");  // So that killing Troupe by name leaves it to do its work.
-  for (int& descriptor : descriptors) descriptor = fcntl(descriptor, F_DUPFD, node_socket + 1);
-  dup2(descriptors[0], STDIN_FILENO);  // Holds the place of each program's own.
-  for (int i = 0; i < node_socket; ++i) dup2(descriptors[i], i + 1);
+  std::array descriptors{output, output, error,
+                         socket};  // The first holds the place of each program's input.
+  keep_only_descriptors(descriptors);
   fcntl(node_socket, F_SETFD, FD_CLOEXEC);
-  closefrom(node_socket + 1);
 
   // Two of them, one above the other, so that either can clean up when the other is killed.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -177,16 +162,6 @@ void serve(Mailbox& mailbox) {
 }
 
 }  // namespace forked
-
-[[noreturn]] void cannot_guard() { throw Error("cannot start a process: " + errno_text()); }
-
-/// Sets `reading` to an end that does not block, and returns the other.
-Descriptor open_pipe(Descriptor& reading) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) cannot_guard();
-  reading = Descriptor{ends[0]};
-  return Descriptor{ends[1]};
-}
 
 /// How many processes the kernel has killed for lack of memory, in the machine or in a control group.
 std::uint64_t count_memory_kills() {
@@ -236,18 +211,20 @@ void ProcessSupervisor::Unmap::operator()(Mailbox* mailbox) const { munmap(mailb
 ProcessSupervisor::ProcessSupervisor() {
   void* shared = mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (shared == MAP_FAILED) cannot_guard();
+  if (shared == MAP_FAILED) throw_cannot_start();
   mailbox_.reset(static_cast<Mailbox*>(shared));
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) cannot_guard();
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_cannot_start();
   socket_ = Descriptor{ends[0]};
   const Descriptor far_socket{ends[1]};
-  const Descriptor far_output = open_pipe(output_);
-  const Descriptor far_error = open_pipe(error_);
+  Pipe output{Pipe::Direction::from_child};
+  Pipe error{Pipe::Direction::from_child};
+  output_ = std::move(output.own_end);
+  error_ = std::move(error.own_end);
   process_ = fork();
-  if (process_ < 0) cannot_guard();
+  if (process_ < 0) throw_cannot_start();
   if (process_ == 0)
-    forked::become_supervisor(*mailbox_, {far_output.get(), far_error.get(), far_socket.get()});
+    forked::become_supervisor(*mailbox_, output.child_end.get(), error.child_end.get(), far_socket.get());
 }
 
 ProcessSupervisor::~ProcessSupervisor() {

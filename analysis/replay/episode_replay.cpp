@@ -10,6 +10,7 @@
 #include "campaign/workloads/execute/schedule.hpp"
 #include "campaign/workloads/simulate/episode_job.hpp"
 #include "sim/engine/episode.hpp"
+#include "sim/settings/json_writer.hpp"
 #include "sim/trace/write.hpp"
 
 namespace troupe {
@@ -41,71 +42,66 @@ class CoreNumbers {
   std::vector<std::vector<Duration>> free_at_;
 };
 
-/// A JSON list with one item a line. A million tasks as one Value would take gigabytes.
-class JsonLines {
- public:
-  void add(const Value::Table& item) { text_ += (text_.empty() ? "\n    " : ",\n    ") + to_json(item); }
-  std::string member(std::string_view key) const {
-    return fmt::format(",\n  \"{}\": [{}{}]", key, text_, text_.empty() ? "" : "\n  ");
-  }
-
- private:
-  std::string text_;
-};
-
-std::string vms_json(const Replay& replay) {
-  JsonLines vms;
-  for (std::size_t number = 0; const Trace::Rental& rental : replay.trace.rentals) {
-    const VmType& type = replay.cloud->types[rental.type];
-    vms.add({{"vm", number++},
-             {"type", type.name},
-             {"cores", type.cores},
-             {"launched_s", to_seconds(rental.launched)},
-             {"ready_s", to_seconds(rental.ready)},
-             {"stopped_s", to_seconds(rental.stopped)},
-             {"cost_usd", rental.cost_usd},
-             {"interrupted", rental.interrupted}});
-  }
-  return vms.member("vms");
+/// A list with one item a line, which `add_items` writes one by one: a million tasks as one Value would take
+/// gigabytes.
+template <class AddItems>
+void put_lines(std::string& out, AddItems add_items) {
+  auto list = JsonWriter::list(out, {"\n    ", "\n    "});
+  add_items(list);
+  list.close(list.empty() ? "" : "\n  ");
 }
 
-std::string attempts_json(const Replay& replay) {
+void add_vms(JsonWriter& vms, const Replay& replay) {
+  for (std::size_t number = 0; const Trace::Rental& rental : replay.trace.rentals) {
+    const VmType& type = replay.cloud->types[rental.type];
+    vms.add(Value::Table{{"vm", number++},
+                         {"type", type.name},
+                         {"cores", type.cores},
+                         {"launched_s", to_seconds(rental.launched)},
+                         {"ready_s", to_seconds(rental.ready)},
+                         {"stopped_s", to_seconds(rental.stopped)},
+                         {"cost_usd", rental.cost_usd},
+                         {"interrupted", rental.interrupted}});
+  }
+}
+
+void add_attempts(JsonWriter& list, const Replay& replay, bool done) {
   const Workflow& workflow = *replay.workflow;
   CoreNumbers core_numbers{replay};
-  JsonLines done;
-  JsonLines lost;
   for (const TaskAttempt& attempt : replay.trace.attempts) {
+    Value::List cores = core_numbers.take(attempt);
+    if (is_done(attempt) != done) continue;
     Value::Table item{{"task", workflow.task_names[attempt.task]},
                       {"type", workflow.type_names[workflow.tasks[attempt.task].type]},
                       {"vm", attempt.vm_number},
-                      {"cores", core_numbers.take(attempt)},
+                      {"cores", std::move(cores)},
                       {"start_s", to_seconds(attempt.start)},
                       {"fetched_s", to_seconds(std::min(attempt.fetched, replay.trace.end))},
                       {"end_s", to_seconds(std::min(attempt.end, replay.trace.end))}};
-    if (!is_done(attempt)) item.push_back({"fate", fate_name(attempt)});
-    (is_done(attempt) ? done : lost).add(item);
+    if (!done) item.push_back({"fate", fate_name(attempt)});
+    list.add(std::move(item));
   }
-  return done.member("tasks") + lost.member("lost_attempts");
 }
 
-std::string scaling_json(const Replay& replay) {
-  JsonLines loads;
+void add_loads(JsonWriter& loads, const Replay& replay) {
   for (const Trace::Load& load : replay.trace.loads) {
-    loads.add({{"time_s", to_seconds(load.time)}, {"demand", load.demand}, {"supply", load.supply}});
+    loads.add(
+        Value::Table{{"time_s", to_seconds(load.time)}, {"demand", load.demand}, {"supply", load.supply}});
   }
-  JsonLines decisions;
+}
+
+void add_decisions(JsonWriter& decisions, const Replay& replay) {
   for (const Trace::Decision& decision : replay.trace.decisions) {
     Value::Table targets;
     for (TypeId type = 0; type < decision.targets.size(); ++type) {
       if (decision.targets[type] > 0)
         targets.push_back({replay.cloud->types[type].name, decision.targets[type]});
     }
-    decisions.add({{"time_s", to_seconds(decision.time)},
-                   {"demand", decision.demand},
-                   {"targets", std::move(targets)},
-                   {"note", decision.note}});
+    decisions.add(Value::Table{{"time_s", to_seconds(decision.time)},
+                               {"demand", decision.demand},
+                               {"targets", std::move(targets)},
+                               {"note", decision.note}});
   }
-  return loads.member("load") + decisions.member("decisions");
 }
 
 }  // namespace
@@ -160,17 +156,23 @@ std::string replay_json(const Replay& replay) {
   for (const Label& label : replay.labels) labels.set(label.key, label.value);
   Value::List arrivals;
   for (const Duration arrival : replay.trace.arrivals) arrivals.emplace_back(to_seconds(arrival));
-  const Value::Table head{{"format", "troupe-plan"},
-                          {"version", plan_format_version},
-                          {"labels", labels},
-                          {"sample", replay.sample},
-                          {"failure", replay.failure ? Value{*replay.failure} : Value{}},
-                          {"metrics", replay.metrics},
-                          {"arrivals_s", arrivals}};
   std::string text;
-  for (const auto& [key, value] : head)
-    text += fmt::format("{}\n  \"{}\": {}", text.empty() ? '{' : ',', key, to_json(value));
-  return text + vms_json(replay) + attempts_json(replay) + scaling_json(replay) + "\n}\n";
+  auto plan = JsonWriter::object(text, {"\n  ", "\n  ", " "});
+  plan.add("format", "troupe-plan");
+  plan.add("version", plan_format_version);
+  plan.add("labels", labels);
+  plan.add("sample", replay.sample);
+  plan.add("failure", replay.failure ? Value{*replay.failure} : Value{});
+  plan.add("metrics", replay.metrics);
+  plan.add("arrivals_s", arrivals);
+  put_lines(plan.member("vms"), [&](JsonWriter& list) { add_vms(list, replay); });
+  put_lines(plan.member("tasks"), [&](JsonWriter& list) { add_attempts(list, replay, true); });
+  put_lines(plan.member("lost_attempts"), [&](JsonWriter& list) { add_attempts(list, replay, false); });
+  put_lines(plan.member("load"), [&](JsonWriter& list) { add_loads(list, replay); });
+  put_lines(plan.member("decisions"), [&](JsonWriter& list) { add_decisions(list, replay); });
+  plan.close("\n");
+  text += '\n';
+  return text;
 }
 
 std::string replay_trace(const Replay& replay) {

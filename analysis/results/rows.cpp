@@ -15,6 +15,7 @@
 #include "campaign/store/packed_rows.hpp"
 #include "campaign/store/program_row.hpp"
 #include "sim/base/text.hpp"
+#include "sim/settings/json_writer.hpp"
 
 namespace troupe {
 namespace {
@@ -82,7 +83,24 @@ struct RowLayout {
   };
   std::vector<Hole> holes;
   std::string end;
+
+  void add(const Entry& entry) {
+    end += entry.text;
+    if (entry.hole) holes.push_back({std::exchange(end, {}), *entry.hole});
+  }
 };
+
+RowLayout json_layout(const std::vector<Entry>& entries) {
+  RowLayout line;
+  auto object = JsonWriter::object(line.end);
+  for (const Entry& entry : entries) {
+    object.member(entry.name);
+    line.add(entry);
+  }
+  object.close();
+  line.end += '\n';
+  return line;
+}
 
 /// The lines of a block of packed rows. `missing` stands for a number that is not finite.
 std::string packed_lines(const RowLayout& line, Range range, const Output& output, std::size_t columns,
@@ -220,33 +238,25 @@ class RowWriter {
 
   /// Empty if the row has a key that appeared after the header was written.
   std::optional<RowLayout> lay_out(std::vector<Entry>& entries) const {
-    if (is_csv_) {
-      for (Entry& entry : entries) {
-        const auto position = header_.position(entry.name);
-        if (!position) return std::nullopt;
-        entry.position = *position;
-      }
-      if (!std::ranges::is_sorted(entries, {}, &Entry::position))
-        std::ranges::stable_sort(entries, {}, &Entry::position);
+    if (!is_csv_) return json_layout(entries);
+    for (Entry& entry : entries) {
+      const auto position = header_.position(entry.name);
+      if (!position) return std::nullopt;
+      entry.position = *position;
     }
+    if (!std::ranges::is_sorted(entries, {}, &Entry::position))
+      std::ranges::stable_sort(entries, {}, &Entry::position);
     RowLayout line;
     std::size_t position = 0;
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const Entry& entry = entries[i];
-      if (is_csv_) {
-        // Of a key printed twice the last counts, as in JSON readers.
-        if (i + 1 < entries.size() && entries[i + 1].position == entry.position) continue;
-        line.end.append(entry.position - position, ',');
-        position = entry.position;
-      } else {
-        line.end += i == 0 ? '{' : ',';
-        append_json_string(line.end, entry.name);
-        line.end += ':';
-      }
-      line.end += entry.text;
-      if (entry.hole) line.holes.push_back({std::exchange(line.end, {}), *entry.hole});
+      // Of a key printed twice the last counts, as in JSON readers.
+      if (i + 1 < entries.size() && entries[i + 1].position == entry.position) continue;
+      line.end.append(entry.position - position, ',');
+      position = entry.position;
+      line.add(entry);
     }
-    line.end += is_csv_ ? std::string(header_.size() - 1 - position, ',') + '\n' : "}\n";
+    line.end += std::string(header_.size() - 1 - position, ',') + '\n';
     return line;
   }
 

@@ -10,6 +10,7 @@
 #include "analysis/results/selection.hpp"
 #include "sim/base/table.hpp"
 #include "sim/base/text.hpp"
+#include "sim/settings/json_writer.hpp"
 
 namespace troupe {
 namespace {
@@ -59,15 +60,20 @@ void TableWriter::add(const Value::List& row) {
     line.fields.resize(columns_.size());
     return;
   }
-  const bool is_json = format_ == Format::jsonl;
-  if (is_json) text_ += '{';
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (i > 0) text_ += ',';
-    if (is_json) append_json_string(text_, columns_[i].name);
-    if (is_json) text_ += ':';
-    append_exact(row[i]);
+  if (format_ == Format::jsonl) {
+    auto object = JsonWriter::object(text_);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      object.member(columns_[i].name);
+      append_exact(row[i]);
+    }
+    object.close();
+  } else {
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (i > 0) text_ += ',';
+      append_exact(row[i]);
+    }
   }
-  text_ += is_json ? "}\n" : "\n";
+  text_ += '\n';
   if (text_.size() < (1 << 16)) return;
   sink_(text_);
   text_.clear();

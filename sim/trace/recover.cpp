@@ -102,12 +102,9 @@ Recovery recover_workflow(const History& history, std::string_view name) {
   notes.description = summary_of(history, recovery.workflow);
   notes.makespan = history.mean_makespan;
   notes.executed_at = timestamp_text(history.first_start);
-  notes.top_members =
-      "\"recovery\": " + to_json(recovery_facts(history, runtimes, recovery.workflow), JsonStyle::pretty) +
-      ",\n";
-  notes.execution_members = [estimates = std::move(runtimes.of_task)](TaskId task) {
-    return fmt::format(",\"measurements\":{}", estimates[task]->measurements);
-  };
+  notes.recovery = recovery_facts(history, runtimes, recovery.workflow);
+  for (const auto& estimate : runtimes.of_task)
+    notes.measurements.push_back(estimate ? estimate->measurements : 0);
   return recovery;
 }
 

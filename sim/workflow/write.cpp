@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "sim/base/text.hpp"
-#include "sim/settings/value.hpp"
+#include "sim/settings/json_writer.hpp"
 #include "sim/workflow/formats.hpp"
 
 namespace troupe {
@@ -72,57 +72,68 @@ class WfFormatWriter {
         file_ids_(workflow.file_names) {}
 
   void write() {
-    put_text("{\"name\": ", workflow_.name.empty() ? "workflow" : workflow_.name);
-    if (!notes_.description.empty()) put_text(",\n\"description\": ", notes_.description);
-    out_ += ",\n\"schemaVersion\": \"1.5\",\n" + notes_.top_members +
-            "\"workflow\": {\"specification\": {\"tasks\": [";
-    for (TaskId task = 0; task < workflow_.size(); ++task) put_task(task);
-    out_ += "\n], \"files\": [";
-    put_files();
-    out_ += "\n]}";
-    if (std::ranges::any_of(workflow_.tasks, &Task::has_runtime)) put_execution();
-    out_ += "}}\n";
-    sink_(out_);
+    auto top = JsonWriter::object(out_, {"", "\n", " "});
+    top.add("name", workflow_.name.empty() ? "workflow" : workflow_.name);
+    if (!notes_.description.empty()) top.add("description", notes_.description);
+    top.add("schemaVersion", "1.5");
+    if (!notes_.recovery.is_null()) top.member("recovery") += to_json(notes_.recovery, JsonStyle::pretty);
+    auto workflow = JsonWriter::object(top.member("workflow"), spaced);
+    auto specification = JsonWriter::object(workflow.member("specification"), spaced);
+    put_tasks(JsonWriter::list(specification.member("tasks"), one_a_line));
+    put_files(JsonWriter::list(specification.member("files"), one_a_line));
+    specification.close();
+    if (std::ranges::any_of(workflow_.tasks, &Task::has_runtime)) {
+      auto execution = JsonWriter::object(workflow.member("execution"), spaced);
+      execution.add("makespanInSeconds", to_seconds(notes_.makespan));
+      execution.add("executedAt", notes_.executed_at);
+      put_runtimes(JsonWriter::list(execution.member("tasks"), one_a_line));
+      execution.close();
+    }
+    workflow.close();
+    top.close();
+    sink_(out_ += '\n');
   }
 
  private:
-  void put_text(std::string_view before, std::string_view text) {
-    out_ += before;
-    append_json_string(out_, text);
-  }
+  static constexpr JsonSpacing spaced{"", " ", " "};
+  static constexpr JsonSpacing one_a_line{"\n", "\n"};
 
-  void start_item(const std::string& id) {
-    if (out_.back() != '[') out_ += ',';
+  JsonWriter start_record(JsonWriter& list, const std::string& id) {
     flush_if_full(out_, sink_);
-    out_.append("\n{\"id\":\"").append(id).append("\"");
+    auto record = JsonWriter::object(list.item());
+    append_json_string(record.member("id"), id);
+    return record;
   }
 
   template <class Items, class TextOf>
-  void put_list(std::string_view key, const Items& items, TextOf text_of) {
-    out_.append(",\"").append(key).append("\":[");
-    for (const auto& item : items) put_text(out_.back() == '[' ? "" : ",", text_of(item));
-    out_ += ']';
+  static void put_texts(std::string& out, const Items& items, TextOf text_of) {
+    auto list = JsonWriter::list(out);
+    for (const auto& item : items) append_json_string(list.item(), text_of(item));
+    list.close();
   }
 
-  void put_task(TaskId task) {
-    const std::string& name = workflow_.task_names[task];
-    const std::string& type = workflow_.type_names[workflow_.tasks[task].type];
+  void put_tasks(JsonWriter list) {
     const auto task_id = [&](TaskId other) -> std::string_view { return task_ids_[other]; };
     const auto file_id = [&](const FileUse& use) -> std::string_view { return file_ids_[use.file]; };
-    start_item(task_ids_[task]);
-    put_text(",\"name\":", name);
-    if (type_in_task_name(name) != type) put_text(",\"category\":", type);
-    put_list("parents", workflow_.parents[task], task_id);
-    put_list("children", workflow_.children[task], task_id);
-    if (!workflow_.inferred_parents.items.empty() && !workflow_.inferred_parents[task].empty()) {
-      put_list("inferredParents", workflow_.inferred_parents[task], task_id);
+    for (TaskId task = 0; task < workflow_.size(); ++task) {
+      const std::string& name = workflow_.task_names[task];
+      const std::string& type = workflow_.type_names[workflow_.tasks[task].type];
+      JsonWriter record = start_record(list, task_ids_[task]);
+      append_json_string(record.member("name"), name);
+      if (type_in_task_name(name) != type) record.add("category", type);
+      put_texts(record.member("parents"), workflow_.parents[task], task_id);
+      put_texts(record.member("children"), workflow_.children[task], task_id);
+      if (!workflow_.inferred_parents.items.empty() && !workflow_.inferred_parents[task].empty()) {
+        put_texts(record.member("inferredParents"), workflow_.inferred_parents[task], task_id);
+      }
+      put_texts(record.member("inputFiles"), workflow_.inputs[task], file_id);
+      put_texts(record.member("outputFiles"), workflow_.outputs[task], file_id);
+      record.close();
     }
-    put_list("inputFiles", workflow_.inputs[task], file_id);
-    put_list("outputFiles", workflow_.outputs[task], file_id);
-    out_ += '}';
+    list.close("\n");
   }
 
-  void put_files() {
+  void put_files(JsonWriter list) {
     std::vector<std::int64_t> sizes_bytes(workflow_.file_names.size(), -1);
     for (const auto* uses : {&workflow_.outputs, &workflow_.inputs}) {
       for (const FileUse& use : uses->items) {
@@ -131,32 +142,33 @@ class WfFormatWriter {
     }
     for (FileId file = 0; file < sizes_bytes.size(); ++file) {
       if (sizes_bytes[file] < 0) continue;
-      start_item(file_ids_[file]);
-      if (file_ids_[file] != workflow_.file_names[file]) put_text(",\"name\":", workflow_.file_names[file]);
-      out_ += fmt::format(",\"sizeInBytes\":{}}}", sizes_bytes[file]);
+      JsonWriter record = start_record(list, file_ids_[file]);
+      if (file_ids_[file] != workflow_.file_names[file]) record.add("name", workflow_.file_names[file]);
+      record.add("sizeInBytes", sizes_bytes[file]);
+      record.close();
     }
+    list.close("\n");
   }
 
-  void put_execution() {
-    out_ += fmt::format(", \"execution\": {{\"makespanInSeconds\": {}", to_seconds(notes_.makespan));
-    put_text(", \"executedAt\": ", notes_.executed_at);
-    out_ += ", \"tasks\": [";
+  void put_runtimes(JsonWriter list) {
     for (TaskId id = 0; id < workflow_.size(); ++id) {
       const Task& task = workflow_.tasks[id];
       if (!task.has_runtime) continue;  // The schema allows no record without one.
-      start_item(task_ids_[id]);
-      out_ += fmt::format(",\"runtimeInSeconds\":{}", to_seconds(task.runtime));
-      if (task.runtime_cv > 0) out_ += fmt::format(",\"runtimeCV\":{}", task.runtime_cv);
-      if (task.cores > 1) out_ += fmt::format(",\"coreCount\":{}", task.cores);
-      if (const auto command = workflow_.commands[id]; !command.empty()) {
-        put_text(",\"command\":{\"program\":", command.front());
-        put_list("arguments", command.subspan(1), std::identity{});
-        out_ += '}';
+      JsonWriter record = start_record(list, task_ids_[id]);
+      record.add("runtimeInSeconds", to_seconds(task.runtime));
+      // As a double, a float would be written with digits that it does not have.
+      if (task.runtime_cv > 0) record.member("runtimeCV") += fmt::to_string(task.runtime_cv);
+      if (task.cores > 1) record.add("coreCount", task.cores);
+      if (const auto words = workflow_.commands[id]; !words.empty()) {
+        auto command = JsonWriter::object(record.member("command"));
+        command.add("program", words.front());
+        put_texts(command.member("arguments"), words.subspan(1), std::identity{});
+        command.close();
       }
-      if (notes_.execution_members) out_ += notes_.execution_members(id);
-      out_ += '}';
+      if (!notes_.measurements.empty()) record.add("measurements", notes_.measurements[id]);
+      record.close();
     }
-    out_ += "\n]}";
+    list.close("\n");
   }
 
   const Workflow& workflow_;

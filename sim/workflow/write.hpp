@@ -1,10 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "sim/base/files.hpp"
+#include "sim/settings/value.hpp"
 #include "sim/workflow/workflow.hpp"
 
 namespace troupe {
@@ -14,10 +14,8 @@ struct WfFormatNotes {
   std::string description;
   Duration makespan{};
   std::string executed_at = "1970-01-01T00:00:00Z";
-  /// More members for the top object, each with a comma after it.
-  std::string top_members = {};
-  /// Members for a task's execution record, each with a comma before it.
-  std::function<std::string(TaskId)> execution_members = {};
+  Value recovery = {};                         ///< How it was recovered from traces, if it was.
+  std::vector<std::size_t> measurements = {};  ///< By task, how many runtimes the traces had. May be empty.
 };
 
 /// Writes WfFormat 1.5, one task to a line. Ids keep only the letters that its schema allows; a task's `name`

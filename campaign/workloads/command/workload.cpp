@@ -13,6 +13,7 @@
 #include "campaign/workloads/command/settings.hpp"
 #include "campaign/workloads/command/versions.hpp"
 #include "sim/base/text.hpp"
+#include "sim/settings/json_writer.hpp"
 
 namespace troupe {
 namespace {
@@ -23,7 +24,8 @@ constexpr std::uint64_t max_reduced_processes = 100'000;
 /// What the processes of a finished cell yielded, as a `reduce` command gets it.
 class Manifest {
  public:
-  explicit Manifest(Program program) : program_(std::move(program)) {}
+  Manifest(Program program, const Cell& cell, std::uint64_t samples)
+      : program_(std::move(program)), top_(JsonWriter::object(json_)), chunks_(write_head(cell, samples)) {}
 
   void add(Range stored, const Output& output, InputSet& files) {
     std::map<std::uint64_t, Entry> entries;
@@ -43,42 +45,55 @@ class Manifest {
       return std::prev(after)->second;
     };
     for (const Record& record : output.records) {
-      if (record.kind == Record::Kind::row) append_item(entry_of(record.range).rows, record.text);
+      if (record.kind == Record::Kind::row) entry_of(record.range).rows.emplace_back(record.text);
     }
     for (const OutputFile& written : output.files) {
       FileRef file = written.file;
       file.name = fmt::format("chunks/{}/{}", range_folder_name(written.range), file.name);
-      if (!file.is_folder()) append_item(entry_of(written.range).files, to_json(file.name));
+      if (!file.is_folder()) entry_of(written.range).files.emplace_back(file.name);
       files.replace(file);
     }
     for (const auto& [first, entry] : entries) {
-      append_item(chunks_,
-                  fmt::format(R"({}{{"first":{},"count":{},"chunk":{},"seed":{},"files":[{}],"rows":[{}]}})",
-                              '\n', first, entry.range.count(), program_.chunk_number(first),
-                              program_.seed_at(first), entry.files, entry.rows));
+      auto chunk = JsonWriter::object(chunks_.item());
+      chunk.add("first", first);
+      chunk.add("count", entry.range.count());
+      chunk.add("chunk", program_.chunk_number(first));
+      chunk.add("seed", program_.seed_at(first));
+      chunk.add("files", entry.files);
+      auto rows = JsonWriter::list(chunk.member("rows"));
+      for (const std::string_view row : entry.rows) rows.item() += row;
+      rows.close();
+      chunk.close();
     }
   }
 
-  std::string json(const Cell& cell, std::uint64_t samples) const {
-    const Value settings = parse_json(cell.settings, "a cell's settings");
-    const Value* parameters = settings.find("params");
-    return fmt::format(R"({{"version":1,"samples":{},"params":{},"chunks":[{}]}}{})", samples,
-                       parameters ? to_json(*parameters) : "{}", chunks_, '\n');
+  std::string finish() {
+    chunks_.close();
+    top_.close();
+    return std::move(json_) + '\n';
   }
 
  private:
   struct Entry {
     Range range;
-    std::string files;
-    std::string rows;
+    Value::List files;
+    std::vector<std::string_view> rows;
   };
 
-  static void append_item(std::string& list, std::string_view item) {
-    list.append(list.empty() ? "" : ",").append(item);
+  /// Returns the list of chunks, which comes last.
+  JsonWriter write_head(const Cell& cell, std::uint64_t samples) {
+    const Value settings = parse_json(cell.settings, "a cell's settings");
+    const Value* parameters = settings.find("params");
+    top_.add("version", 1);
+    top_.add("samples", samples);
+    top_.add("params", parameters ? *parameters : Value::Table{});
+    return JsonWriter::list(top_.member("chunks"), {"\n", "\n"});
   }
 
   Program program_;
-  std::string chunks_;
+  std::string json_;
+  JsonWriter top_;
+  JsonWriter chunks_;
 };
 
 void read_chunking(Fields& settings, bool is_told_count, Program& program) {
@@ -274,10 +289,10 @@ class CommandWorkload final : public Workload {
 
   void release_reduce(const Job& job, JobSink& sink) {
     ProgramSettings plan = reductions_.at(job.cell);
-    Manifest manifest{Program::of(*job.recipe)};
+    Manifest manifest{Program::of(*job.recipe), (*cells_)[job.cell], job.samples};
     sink.read(job, {0, job.samples},
               [&](Range stored, const Output& output) { manifest.add(stored, output, plan.inputs); });
-    plan.inputs.replace(sink.keep(manifest_name, manifest.json((*cells_)[job.cell], job.samples)));
+    plan.inputs.replace(sink.keep(manifest_name, manifest.finish()));
 
     Job reduce = plan.job();
     plan.program.time_limit = {};

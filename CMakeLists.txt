@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(Troupe VERSION 0.1.0 DESCRIPTION "A runtime for simulation campaigns" LANGUAGES CXX)
 
-option(TROUPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(TROUPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(TROUPE_TESTS "Build the tests" ON)
 
 include(cmake/compiler.cmake)

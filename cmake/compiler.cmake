@@ -19,8 +19,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 
 if(TROUPE_SANITIZE)
-  add_compile_options(-g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-g1 -fsanitize=${TROUPE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TROUPE_SANITIZE})
 endif()
 
 find_program(CCACHE ccache)

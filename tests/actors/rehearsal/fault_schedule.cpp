@@ -64,6 +64,9 @@ ScriptedJob random_job(RandomStream& random, bool may_have_deadline) {
                           : Range{bad, bad + 1};
   }
   if (job.shape == Shape::sequential) return job;
+  const bool has_fixed_chunks = job.shape == Shape::divisible || job.chunk_size > 0;
+  if (job.replicate && has_fixed_chunks && job.bad_samples.empty() && random.chance(0.02))
+    job.fatal_sample = random.between(0, static_cast<std::uint32_t>(job.samples - 1));
   if (may_have_deadline && random.chance(0.1)) {
     job.deadline = 500ms + random.up_to(fault_time);
   } else if (job.samples > 10 && job.replicate && random.chance(0.2)) {
@@ -222,6 +225,20 @@ void insist_that_only_bad_nodes_are_set_aside(VirtualFleet& fleet, const Status&
   }
 }
 
+bool has_fatal_sample(const Script& script) {
+  return std::ranges::any_of(script, [](const ScriptedJob& job) { return job.fatal_sample.has_value(); });
+}
+
+/// From now on, replaces each of the three fresh nodes that a fatal sample takes down.
+void keep_fresh_nodes(VirtualFleet& fleet) {
+  const auto is_fresh = [](const VirtualNode& node) {
+    return node.alive() && node.spec().name.starts_with("fresh");
+  };
+  for (auto count = std::ranges::count_if(fleet.nodes(), is_fresh); count < 3; ++count)
+    fleet.add_node({.name = "fresh" + std::to_string(fleet.nodes().size()), .slots = 2, .speed = 4});
+  fleet.timeline().at(fleet.now() + 500ms, [&fleet] { keep_fresh_nodes(fleet); });
+}
+
 void check_failure(VirtualFleet& fleet, const ScriptedJob& job, const Failure& failure) {
   // A whole chunk fails as one, and a late result for another range can then cut that failure in two.
   Range spoilt = failure.range;
@@ -232,13 +249,13 @@ void check_failure(VirtualFleet& fleet, const ScriptedJob& job, const Failure& f
                                 failure.range.first >= spoilt.first && failure.range.end <= spoilt.end;
   const bool has_bad_node =
       std::ranges::any_of(fleet.nodes(), [](const VirtualNode& node) { return node.spec().fails; });
-  if (failure.cause.starts_with("its node was lost each time") && job.fatal_sample >= failure.range.first &&
-      job.fatal_sample < failure.range.end)
-    return;
-  // Three nodes in a row may crash under one sample, or be cut off for longer than the timeout.
-  if (failure.cause.starts_with("its node was lost each time") &&
-      std::ranges::count_if(fleet.nodes(), &VirtualNode::has_vanished) >= 3)
-    return;
+  if (failure.cause.starts_with("its node was lost each time")) {
+    const bool is_fatal = job.fatal_sample >= failure.range.first && job.fatal_sample < failure.range.end;
+    // Faults may take three nodes in a row from under a sound sample, or one after it ran beside a fatal one.
+    const auto vanished = std::ranges::count_if(fleet.nodes(), &VirtualNode::has_vanished);
+    return insist(is_fatal || vanished >= (has_fatal_sample(fleet.script()) ? 1 : 3),
+                  "a sound sample is blamed");
+  }
   const bool is_explained = failure.cause.starts_with("bad sample")            ? holds_bad_sample
                             : failure.cause.starts_with("its fate is unknown") ? !job.replicate
                             : failure.cause.starts_with("given up")
@@ -317,8 +334,7 @@ Duration play_fault_schedule(std::uint64_t seed) {
         .plan(fault, severity);
   fleet.timeline().at(calm_from, [&] {
     for (VirtualNode& node : fleet.nodes()) node.set_speed(std::max(node.spec().speed, 1.0));
-    for (int count = 0; count < 3; ++count)
-      fleet.add_node({.name = "fresh" + std::to_string(count), .slots = 2, .speed = 4});
+    keep_fresh_nodes(fleet);
   });
 
   // A user resumes a run that has stopped or met an error.

@@ -104,7 +104,7 @@ void Bundle::write_into(const fs::path& folder) const {
   }
 }
 
-void settle_into_bundle() {
+void adapt_to_bundle() {
   if (!started_from_bundle()) return;
   prctl(PR_SET_NAME, "troupe");  // Else `top` shows the loader.
   // These two are built into the C library. Any other would be the host's, made for the host's C library.

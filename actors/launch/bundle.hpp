@@ -41,6 +41,6 @@ class Bundle {
 };
 
 /// Call first in `main`. Does nothing unless the program was started from a bundle.
-void settle_into_bundle();
+void adapt_to_bundle();
 
 }  // namespace troupe

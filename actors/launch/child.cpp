@@ -96,6 +96,14 @@ bool Child::pump(std::chrono::milliseconds patience) {
   return !status_;
 }
 
+bool Child::wait_for_end(std::chrono::seconds patience) {
+  const auto give_up_at = std::chrono::steady_clock::now() + patience;
+  while (pump(20ms)) {
+    if (std::chrono::steady_clock::now() > give_up_at) return false;
+  }
+  return true;
+}
+
 std::string Child::complaint() const {
   const std::string ending = !status_                ? "is stuck"
                              : WIFSIGNALED(*status_) ? fmt::format("ended by signal {}", WTERMSIG(*status_))
@@ -108,10 +116,8 @@ std::string Child::complaint() const {
 std::string run_tool(const Invocation& invocation, std::chrono::seconds patience) {
   Child child{invocation};
   child.end_input();
-  for (const auto give_up_at = std::chrono::steady_clock::now() + patience; child.pump(50ms);) {
-    if (std::chrono::steady_clock::now() > give_up_at)
-      throw ToolTimeout(fmt::format("after {}, {}", duration_text(patience), child.complaint()));
-  }
+  if (!child.wait_for_end(patience))
+    throw ToolTimeout(fmt::format("after {}, {}", duration_text(patience), child.complaint()));
   if (!child.succeeded()) throw ToolFailure(child.complaint());
   return child.take_output();
 }

@@ -44,6 +44,8 @@ class Child {
 
   /// Moves what bytes it can, waiting at most `patience` for that. Returns whether the program still runs.
   bool pump(std::chrono::milliseconds patience);
+  /// Pumps until the program ends or `patience` runs out. Returns whether it has ended.
+  bool wait_for_end(std::chrono::seconds patience);
 
   /// What it has printed since the last call.
   std::string take_output() { return std::exchange(output_, {}); }

@@ -77,7 +77,7 @@ class CustomProvider : public Provider {
     return left;
   }
 
-  std::string last_words(const Pilot& pilot) override { return files_.last_words(stem(pilot)); }
+  std::string last_lines(const Pilot& pilot) override { return files_.last_lines(stem(pilot)); }
 
   /// None stays: a VM would cost money long after its node had given up.
   std::vector<Pilot> close(const std::vector<Pilot>& pilots, bool /*may_resume*/) override {

@@ -56,11 +56,9 @@ void read_slurm(Fields& fields, NodeSource& source) {
   source.options = read_options(fields);
   source.account = fields.text("account", "");
   // With any of these, Troupe could not find its pilots again, or count them.
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> reserved{{{"--job-name", "-J"},
-                                                                                   {"--array", "-a"},
-
-                                                                                   {"--wait", "-W"},
-                                                                                   {"--wrap", "--wrap"}}};
+  using Forms = std::pair<std::string_view, std::string_view>;
+  constexpr std::array<Forms, 4> reserved{
+      {{"--job-name", "-J"}, {"--array", "-a"}, {"--wait", "-W"}, {"--wrap", "--wrap"}}};
   for (const std::string_view word : source.options) {
     const std::string_view name = word.substr(0, word.find('='));  // sbatch takes abbreviations.
     for (const auto& [long_form, short_form] : reserved) {

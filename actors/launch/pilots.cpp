@@ -150,7 +150,7 @@ void Pilots::observe(Entry& entry, const Demand& demand, Duration now) {
   }
   if (node.has_progressed && !std::exchange(entry.progressed, true)) {
     futile_rounds_ = 0;
-    futility_.clear();
+    give_up_cause_.clear();
   }
   if (connected || !entry.absent_since) entry.out_of_time = node.out_of_time;
   entry.connected = connected;
@@ -175,7 +175,7 @@ void Pilots::observe(Entry& entry, const Demand& demand, Duration now) {
 }
 
 bool Pilots::settle(Entry& entry, const Demand& demand, Duration now, Orders& orders) {
-  const bool unwanted = entry.released || rules_.most == 0 || (!futility_.empty() && !entry.joined_at);
+  const bool unwanted = entry.released || rules_.most == 0 || (!give_up_cause_.empty() && !entry.joined_at);
   if (entry.connected) {
     const bool idles = rules_.follows_work && entry.idle_since && now - *entry.idle_since >= idle_time();
     // Again now and then, since a node that was reconnecting has not heard it.
@@ -224,7 +224,7 @@ void Pilots::count_if_futile(const Entry& entry, const Demand& demand) {
   } else if (!entry.worked && !entry.idle_reason.empty()) {
     cause = entry.idle_reason;
   }
-  futility_ =
+  give_up_cause_ =
       fmt::format("gets no more pilots, since {} in a row finished no sample and saved no checkpoint: {}",
                   futile_rounds_, cause);
 }
@@ -246,7 +246,8 @@ void Pilots::trim_queue(const Demand& demand, Duration now, Orders& orders) {
 }
 
 bool Pilots::wants_another(const Demand& demand, Duration now) const {
-  if (!surveyed_ || now < retry_at_ || entries_.size() >= rules_.most || !futility_.empty()) return false;
+  if (!surveyed_ || now < retry_at_ || entries_.size() >= rules_.most || !give_up_cause_.empty())
+    return false;
   if (!rules_.follows_work) return true;
   const std::size_t arriving = count_arriving();
   if (failures_ > 0 && arriving > 0) return false;  // One at a time, until one works.

@@ -89,7 +89,7 @@ class Pilots {
   QueuedSlots queued(Duration now) const;
   Duration retry_at() const { return retry_at_; }
   /// Why no more are submitted, once pilot after pilot has ended with nothing to show. Empty until then.
-  const std::string& futility() const { return futility_; }
+  const std::string& give_up_cause() const { return give_up_cause_; }
 
  private:
   struct Entry {
@@ -135,7 +135,7 @@ class Pilots {
   std::uint32_t cores_;
   std::uint32_t failures_ = 0;
   std::uint32_t futile_rounds_ = 0;  ///< Since a pilot last made progress.
-  std::string futility_;
+  std::string give_up_cause_;
   Duration retry_at_{};
   bool surveyed_ = false;
   Duration survey_at_{};

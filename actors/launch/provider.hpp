@@ -35,7 +35,7 @@ class Provider {
   /// Returns those that may still run, and that no survey would bring up again.
   virtual std::vector<Pilot> cancel(const std::vector<Pilot>& pilots) = 0;
   /// The last lines that a pilot printed, each on a new line and indented.
-  virtual std::string last_words(const Pilot& pilot) = 0;
+  virtual std::string last_lines(const Pilot& pilot) = 0;
   /// The run is over. Returns the pilots that stay for the next, if `may_resume`.
   virtual std::vector<Pilot> close(const std::vector<Pilot>& pilots, bool may_resume) = 0;
 };

@@ -61,7 +61,7 @@ void PilotFiles::write_script(std::string_view stem, const NodeSource& source, s
       0700);
 }
 
-std::string PilotFiles::last_words(std::string_view stem) const {
+std::string PilotFiles::last_lines(std::string_view stem) const {
   const Descriptor file{open(log(stem).c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) return "\n    It wrote no log. Can its machine see " + root_.native() + "?";
   constexpr off_t tail_bytes = 4096;

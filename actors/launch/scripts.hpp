@@ -36,8 +36,8 @@ class PilotFiles {
   /// words, as a job may have to work them out.
   void write_script(std::string_view stem, const NodeSource& source, std::string_view log_stem_word,
                     std::string_view name_word) const;
-  /// As `Provider::last_words`.
-  std::string last_words(std::string_view stem) const;
+  /// As `Provider::last_lines`.
+  std::string last_lines(std::string_view stem) const;
 
   /// Leaves only the logs.
   void tidy() const;

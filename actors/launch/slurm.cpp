@@ -145,8 +145,8 @@ class SlurmProvider : public Provider {
     return {};
   }
 
-  std::string last_words(const Pilot& pilot) override {
-    return files_.last_words(pilot.name.substr(source_.name.size() + 1));
+  std::string last_lines(const Pilot& pilot) override {
+    return files_.last_lines(pilot.name.substr(source_.name.size() + 1));
   }
 
   std::vector<Pilot> close(const std::vector<Pilot>& /*pilots*/, bool may_resume) override {

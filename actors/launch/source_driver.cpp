@@ -162,7 +162,7 @@ void SourceDriver::cancel(const std::vector<Pilot>& pilots) {
 
 bool SourceDriver::step(const Demand& demand) {
   if (!has_stepped_) clear_up();
-  const bool was_futile = !pilots_.futility().empty();
+  const bool had_given_up = !pilots_.give_up_cause().empty();
   const std::size_t unconnected = pilots_.unconnected().size();
   const Duration now = clock_.now();
   const Pilots::Orders orders = pilots_.decide(demand, now);
@@ -172,8 +172,9 @@ bool SourceDriver::step(const Demand& demand) {
   for (const PilotSighting& notice : orders.notices)
     spdlog::info("{} waits in the queue: {}", notice.pilot.name, notice.words);
   for (const Pilots::Loss& loss : orders.losses)
-    report_trouble(loss.pilot.name, loss.cause + provider_->last_words(loss.pilot), pilots_.retry_at() - now);
-  if (!was_futile && !pilots_.futility().empty()) report_trouble(source_.name, pilots_.futility(), 0s);
+    report_trouble(loss.pilot.name, loss.cause + provider_->last_lines(loss.pilot), pilots_.retry_at() - now);
+  if (!had_given_up && !pilots_.give_up_cause().empty())
+    report_trouble(source_.name, pilots_.give_up_cause(), 0s);
   cancel(orders.cancel);
   if (orders.submit) submit();
   if (orders.survey) survey();
@@ -235,8 +236,9 @@ void SourceDriver::publish() {
   state_.queue_deviation_s = pilots_.queue_s().deviation();
   state_.trouble = trouble_;
   queued_ = pilots_.queued(clock_.now());
-  dead_end_ =
-      pilots_.futility().empty() || !state_.pilots.empty() ? "" : source_.name + " " + pilots_.futility();
+  dead_end_ = pilots_.give_up_cause().empty() || !state_.pilots.empty()
+                  ? ""
+                  : source_.name + " " + pilots_.give_up_cause();
 }
 
 }  // namespace troupe

@@ -125,15 +125,13 @@ class SshProvider : public Provider {
     return {};
   }
 
-  std::string last_words(const Pilot& /*pilot*/) override {
+  std::string last_lines(const Pilot& /*pilot*/) override {
     return session_ ? "\n    " + session_->process().complaint() : "";
   }
 
   std::vector<Pilot> close(const std::vector<Pilot>& /*pilots*/, bool may_resume) override {
     // A node that has heard of the campaign's end is already on its way out.
-    const auto give_up_at = Clock::now() + (may_resume ? 0s : 1s);
-    while (session_ && Clock::now() < give_up_at && session_->process().pump(20ms)) {
-    }
+    if (session_ && !may_resume) session_->process().wait_for_end(1s);
     session_.reset();
     return {};
   }

@@ -75,9 +75,7 @@ SshClient::~SshClient() {
   session_.reset();
   if (!tunnel_closer_) return;
   tunnel_closer_->end_input();
-  const auto give_up_at = std::chrono::steady_clock::now() + 10s;
-  while (tunnel_closer_->pump(20ms) && std::chrono::steady_clock::now() < give_up_at) {
-  }
+  tunnel_closer_->wait_for_end(10s);
 }
 
 }  // namespace troupe

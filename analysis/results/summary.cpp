@@ -22,18 +22,18 @@ class Summariser {
     for (const StoredJob* job : cell_.jobs) {
       has_packed_rows(*job) ? read_packed(*job) : read_printed(*job);
       summary_.expected_values += count_samples(store_.failures(job->id, job->samples));
-      for (Tally& tally : tallies_) {
-        if (tally.repetition.count() > 0) tally.summary.repetitions.add(tally.repetition.mean());
-        tally.repetition = {};
+      for (MetricSums& sums : sums_) {
+        if (sums.repetition.count() > 0) sums.summary.repetitions.add(sums.repetition.mean());
+        sums.repetition = {};
       }
     }
-    for (Tally& tally : tallies_) {
-      MetricSummary& metric = tally.summary;
+    for (MetricSums& sums : sums_) {
+      MetricSummary& metric = sums.summary;
       const std::uint64_t count = metric.rows().count();
       metric.missing =
-          summary_.expected_values - std::min(count + tally.chunk_samples, summary_.expected_values);
+          summary_.expected_values - std::min(count + sums.chunk_samples, summary_.expected_values);
       if (count == 0) metric.quantiles.reset();
-      if (tally.only_repeats) {
+      if (sums.only_repeats) {
         summary_.repeated.push_back(std::move(metric.name));
       } else if (count > 0 || !has_packed_rows(*cell_.jobs[0])) {
         summary_.metrics.push_back(std::move(metric));
@@ -43,7 +43,7 @@ class Summariser {
   }
 
  private:
-  struct Tally {
+  struct MetricSums {
     MetricSummary summary;
     Moments repetition;
     std::uint64_t chunk_samples = 0;  ///< What rows of chunks speak for, beyond one sample each.
@@ -52,23 +52,22 @@ class Summariser {
 
   /// `expected` is tried first, as rows mostly have the same keys in the same order.
   std::optional<std::size_t> position_of(std::string_view name, std::size_t expected) {
-    if (expected < tallies_.size() && tallies_[expected].summary.name == name) return expected;
+    if (expected < sums_.size() && sums_[expected].summary.name == name) return expected;
     if (const auto found = positions_.find(name); found != positions_.end()) return found->second;
-    if (tallies_.size() == max_metrics) {
+    if (sums_.size() == max_metrics) {
       summary_.has_more_metrics = true;
       return std::nullopt;
     }
-    Tally tally{.summary = {.name = std::string{name}}};
-    if (const std::size_t capacity = capacity_(name, tallies_.size()))
-      tally.summary.quantiles.emplace(capacity);
-    tally.only_repeats = !has_packed_rows(*cell_.jobs[0]);
-    tallies_.push_back(std::move(tally));
-    return positions_.emplace(name, tallies_.size() - 1).first->second;
+    MetricSums sums{.summary = {.name = std::string{name}}};
+    if (const std::size_t capacity = capacity_(name, sums_.size())) sums.summary.quantiles.emplace(capacity);
+    sums.only_repeats = !has_packed_rows(*cell_.jobs[0]);
+    sums_.push_back(std::move(sums));
+    return positions_.emplace(name, sums_.size() - 1).first->second;
   }
 
   void read_packed(const StoredJob& job) {
     std::vector<std::size_t> positions;
-    tallies_.reserve(job.columns->size());
+    sums_.reserve(job.columns->size());
     for (const std::string& name : *job.columns)
       positions.push_back(position_of(name, positions.size()).value());
     store_.read(job, [&](Range range, const Output& output) {
@@ -79,10 +78,10 @@ class Summariser {
       for (std::uint64_t first = 0; first < range.count(); first += block) {
         const Range part{first, std::min(first + block, range.count())};
         for (std::size_t column = 0; column < positions.size(); ++column) {
-          Tally& tally = tallies_[positions[column]];
-          add_column(tally.summary.values, rows, part, column);
-          if (cell_.has_repetitions) add_column(tally.repetition, rows, part, column);
-          if (tally.summary.quantiles) add_column(*tally.summary.quantiles, rows, part, column);
+          MetricSums& sums = sums_[positions[column]];
+          add_column(sums.summary.values, rows, part, column);
+          if (cell_.has_repetitions) add_column(sums.repetition, rows, part, column);
+          if (sums.summary.quantiles) add_column(*sums.summary.quantiles, rows, part, column);
         }
       }
     });
@@ -108,14 +107,14 @@ class Summariser {
           const auto position = position_of(name, expected);
           if (!position) return;
           expected = *position + 1;
-          Tally& tally = tallies_[*position];
-          tally.only_repeats = tally.only_repeats && value == own_value(job, record, name);
+          MetricSums& sums = sums_[*position];
+          sums.only_repeats = sums.only_repeats && value == own_value(job, record, name);
           if (std::isnan(value)) return;
           const auto weight = static_cast<double>(record.range.count());
-          tally.chunk_samples += record.range.count() - 1;
-          tally.summary.values.add(record.range.first, value, weight);
-          if (cell_.has_repetitions) tally.repetition.add(value, weight);
-          if (tally.summary.quantiles) tally.summary.quantiles->add(value);
+          sums.chunk_samples += record.range.count() - 1;
+          sums.summary.values.add(record.range.first, value, weight);
+          if (cell_.has_repetitions) sums.repetition.add(value, weight);
+          if (sums.summary.quantiles) sums.summary.quantiles->add(value);
         });
       }
     });
@@ -132,7 +131,7 @@ class Summariser {
   const CellJobs& cell_;
   const QuantileCapacity& capacity_;
   CellSummary summary_;
-  std::vector<Tally> tallies_;
+  std::vector<MetricSums> sums_;
   std::map<std::string, std::size_t, std::less<>> positions_;
   std::optional<ProgramRowParser> parser_;
 };

@@ -133,8 +133,7 @@ void reduce_inferred(RecoveredEdges& edges, const std::vector<std::uint32_t>& le
   edges = std::move(kept);
 }
 
-}  // namespace
-
+/// A reader follows the last writer before it. An edge may come more than once.
 RecoveredEdges edges_from_files(const History& history, std::vector<std::string>& warnings) {
   const PerTaskLists<TaskId> writers =
       owners_by_key(history.writes, history.file_names.size(), std::identity{});
@@ -165,6 +164,8 @@ RecoveredEdges edges_from_files(const History& history, std::vector<std::string>
   early_reads.report("reads that start before the file's only writer ends, which give no edge", warnings);
   return edges;
 }
+
+}  // namespace
 
 RecoveredEdges recover_edges(const History& history, std::vector<std::string>& warnings) {
   RecoveredEdges edges = edges_from_files(history, warnings);

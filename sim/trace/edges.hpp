@@ -17,13 +17,10 @@ struct RecoveredEdge {
 };
 using RecoveredEdges = std::vector<RecoveredEdge>;
 
-/// A reader follows the last writer before it. An edge may come more than once.
-RecoveredEdges edges_from_files(const History& history, std::vector<std::string>& warnings);
-
 /// The likely edges at the tasks whose files are unknown. Each holds in every run.
 RecoveredEdges edges_from_times(const History& history, std::vector<std::string>& warnings);
 
-/// Both kinds, distinct and acyclic, less the inferred edges that others imply.
+/// Those and the edges that files show, distinct and acyclic, less the inferred edges that others imply.
 RecoveredEdges recover_edges(const History& history, std::vector<std::string>& warnings);
 
 }  // namespace troupe

@@ -28,8 +28,7 @@ class Column {
   explicit operator bool() const { return index_.has_value(); }
   std::optional<std::size_t> index() const { return index_; }
 
-  /// Each reads the current row, and gives nothing for a cell that is absent, empty, "-", "Unknown" or
-  /// "None".
+  /// Each reads the current row, and gives nothing for a cell that is absent, empty, or like "-" or "N/A".
   std::string_view text() const;
   std::optional<double> number() const;
   /// A date, a number of seconds, milliseconds since 1970, or a time such as 14:20:30.

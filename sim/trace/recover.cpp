@@ -85,7 +85,7 @@ Value recovery_facts(const History& history, const Runtimes& runtimes, const Wor
 Recovery recover_workflow(const History& history, std::string_view name) {
   std::vector<std::string> warnings = history.warnings;
   const RecoveredEdges edges = recover_edges(history, warnings);
-  Runtimes runtimes = estimate_runtimes(history);
+  const Runtimes runtimes = estimate_runtimes(history);
 
   WorkflowBuilder builder;
   builder.set_name(name);

@@ -6,7 +6,7 @@ namespace troupe {
 namespace {
 
 /// Welford's running means and sums of products.
-struct Moments {
+struct PairMoments {
   void add(double x, double y) {
     const double dx = x - mean_x;
     const double dy = y - mean_y;
@@ -30,7 +30,7 @@ struct Moments {
 double rounded_cv(double cv) { return std::clamp(std::round(cv * 1e4), 1.0, 1e6) / 1e4; }
 
 RuntimeEstimate measured(std::span<const Measurement> measurements) {
-  Moments moments;
+  PairMoments moments;
   for (const Measurement& each : measurements) moments.add(0, each.runtime_s);
   const bool has_spread = moments.count > 1 && moments.mean_y > 0;
   return {moments.mean_y,
@@ -39,9 +39,9 @@ RuntimeEstimate measured(std::span<const Measurement> measurements) {
 }
 
 struct TypeMoments {
-  Moments all;
-  Moments sized;
-  Moments spreads;
+  PairMoments all;
+  PairMoments sized;
+  PairMoments spreads;
 
   RuntimeFit fit() const {
     RuntimeFit line{.measurements = static_cast<std::size_t>(all.count),

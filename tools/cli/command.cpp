@@ -7,7 +7,7 @@
 
 #include "sim/base/error.hpp"
 #include "sim/base/files.hpp"
-#include "sim/base/text.hpp"
+#include "tools/cli/console.hpp"
 
 namespace troupe {
 
@@ -24,13 +24,7 @@ void print(std::string_view data) {
 
 void print_lines(std::string_view lines) {
   static const bool is_terminal = isatty(STDOUT_FILENO) != 0;
-  if (!is_terminal) return print(lines);
-  std::string shown;
-  for (std::size_t end = 0; (end = lines.find('\n')) != std::string_view::npos;
-       lines.remove_prefix(end + 1)) {
-    shown += printable(lines.substr(0, end)) + '\n';
-  }
-  print(shown);
+  is_terminal ? print(printable_lines(lines)) : print(lines);
 }
 
 }  // namespace troupe

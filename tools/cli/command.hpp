@@ -36,6 +36,12 @@ struct Usage {
   std::string summary;
   std::vector<std::string> examples;
   std::vector<Option> options;
+
+  /// The same, with more options at the end.
+  Usage with(const std::vector<Option>& more) && {
+    options.insert(options.end(), more.begin(), more.end());
+    return std::move(*this);
+  }
 };
 
 /// A subcommand of `troupe`. Describing it as data keeps CLI11, which is slow to compile, in one file.

@@ -64,13 +64,15 @@ void show_progress_line(std::string line) {
   std::ignore = write_all(STDERR_FILENO, std::string{erase_line} + progress_line);
 }
 
+std::string printable_lines(std::string_view lines) {
+  std::string shown;
+  for (std::size_t end = 0; (end = lines.find('\n')) != std::string_view::npos; lines.remove_prefix(end + 1))
+    shown += printable(lines.substr(0, end)) + '\n';
+  return shown;
+}
+
 void say(std::string_view line) {
-  std::string text;
-  for (std::size_t start = 0; start <= line.size();) {
-    const std::size_t end = std::min(line.find('\n', start), line.size());
-    text += printable(line.substr(start, end - start)) + '\n';
-    start = end + 1;
-  }
+  const std::string text = printable_lines(std::string{line} + '\n');
   const std::scoped_lock lock{console_mutex};
   std::ignore =
       write_all(STDERR_FILENO, progress_line.empty() ? text : std::string{erase_line} + text + progress_line);

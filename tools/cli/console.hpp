@@ -20,6 +20,9 @@ std::size_t terminal_width(int descriptor);
 /// Replaces the last line of the terminal on standard error. An empty one clears it.
 void show_progress_line(std::string line);
 
+/// Whole lines, each as `printable` gives it.
+std::string printable_lines(std::string_view lines);
+
 /// Writes a line to standard error, whatever the log level.
 void say(std::string_view line);
 

@@ -126,7 +126,7 @@ int report(std::string_view message, Exit status) {
 
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape): only if reporting fails too.
   using troupe::Exit;
-  troupe::settle_into_bundle();
+  troupe::adapt_to_bundle();
   // A closed pipe or a file size limit then shows as an error at the write that met it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -5,10 +5,10 @@
 
 #include "actors/run/run.hpp"
 #include "sim/base/shell.hpp"
-#include "tools/cli/closing_words.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/detach.hpp"
 #include "tools/cli/progress.hpp"
+#include "tools/cli/run_end.hpp"
 
 namespace troupe {
 namespace {
@@ -34,7 +34,7 @@ class TerminalObserver final : public RunObserver {
 
   Exit conclude(const RunOutcome& outcome) {
     progress_.reset();
-    const Exit exit = say_closing_words(outcome.last, outcome.elapsed_before, folder_);
+    const Exit exit = report_run_end(outcome.last, outcome.elapsed_before, folder_);
     for (const std::string& pilot : outcome.pilots_left) spdlog::error("{}", pilot);
     if (exit != Exit::done) return exit;
     if (!outcome.lacks_outputs) return outcome.pilots_left.empty() ? Exit::done : Exit::failed;
@@ -55,27 +55,23 @@ class TerminalObserver final : public RunObserver {
 
 }  // namespace
 
-void TerminalRun::declare(std::vector<Option>& options) {
-  options.insert(
-      options.end(),
-      {
-          {"--slots", &options_.slots,
-           "Cores to use on this machine; 0 only coordinates (default: all, or 0 with pilot jobs)", "N"},
-          {.name = "--listen",
-           .target = &options_.listen,
-           .help = "Let nodes join, and write DIR/ticket for them (alone: every interface, any port)",
-           .placeholder = "[HOST:PORT]",
-           .bare_value = ":0"},
-          {"--nodes", &options_.nodes, "A file of [[nodes]], in place of the campaign's", "FILE"},
-          {"--advertise", &options_.advertise,
-           "The address that the ticket names, if nodes reach this machine by another", "HOST[:PORT]"},
-          {"--work-dir", &options_.work_dir, "Where programs run and files are cached (default: $TMPDIR)",
-           "DIR"},
-          {"--log-level", &options_.log_level, "How much to log (default: info)", "LEVEL", log_levels()},
-          {"--redo", &options_.redo, "Set an experiment's results aside and run it again", "EXPERIMENT"},
-          {"--retry-failed", &options_.retry_failed, "Try the samples that failed again"},
-          {"--detach", &detach_, "Go on in the background; `troupe stop DIR` ends it"},
-      });
+std::vector<Option> TerminalRun::options() {
+  return {
+      {"--slots", &options_.slots,
+       "Cores to use on this machine; 0 only coordinates (default: all, or 0 with pilot jobs)", "N"},
+      {.name = "--listen",
+       .target = &options_.listen,
+       .help = "Let nodes join, and write DIR/ticket for them (alone: every interface, any port)",
+       .placeholder = "[HOST:PORT]",
+       .bare_value = ":0"},
+      {"--nodes", &options_.nodes, "A file of [[nodes]], in place of the campaign's", "FILE"},
+      {"--advertise", &options_.advertise,
+       "The address that the ticket names, if nodes reach this machine by another", "HOST[:PORT]"},
+      {"--work-dir", &options_.work_dir, "Where programs run and files are cached (default: $TMPDIR)", "DIR"},
+      {"--log-level", &options_.log_level, "How much to log (default: info)", "LEVEL", log_levels()},
+      {"--redo", &options_.redo, "Set an experiment's results aside and run it again", "EXPERIMENT"},
+      {"--retry-failed", &options_.retry_failed, "Try the samples that failed again"},
+      {"--detach", &detach_, "Go on in the background; `troupe stop DIR` ends it"}};
 }
 
 Exit TerminalRun::run(std::string text, const std::filesystem::path& file, const RunFolder& folder) const {

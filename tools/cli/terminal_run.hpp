@@ -9,11 +9,11 @@
 
 namespace troupe {
 
-/// A run as `troupe run`, `resume` and `execute` show it: their shared options, progress and closing words.
+/// A run as `troupe run`, `resume` and `execute` show it: their shared options, progress and outcome.
 class TerminalRun {
  public:
-  void declare(std::vector<Option>& options);
-  RunOptions& options() { return options_; }
+  std::vector<Option> options();
+  RunOptions& chosen() { return options_; }
 
   /// See `run_campaign` and `resume_campaign`.
   Exit run(std::string text, const std::filesystem::path& file, const RunFolder& folder) const;

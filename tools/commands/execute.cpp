@@ -18,7 +18,7 @@ constexpr std::uint32_t most_default_slots = 1024;
 class ExecuteCommand : public Command {
  public:
   Usage usage() override {
-    Usage usage{
+    return Usage{
         "execute",
         "Run a workflow's commands on real nodes, in the order of a plan",
         {"troupe execute flow.json --plan plan.json",
@@ -33,23 +33,22 @@ class ExecuteCommand : public Command {
          {"--input", &inputs_, "A file, folder or glob beside the workflow that every task gets", "PATTERN"},
          {"--setup", &setup_, "A shell line that each node runs first, such as 'module load gcc'", "LINE"},
          {"--retries", &retries_, "How often a failing task is tried again (default: 2)", "N"},
-         {"--time-limit", &time_limit_, "The longest that a task may run", "TIME"}}};
-    run_.declare(usage.options);
-    return usage;
+         {"--time-limit", &time_limit_, "The longest that a task may run", "TIME"}}}
+        .with(run_.options());
   }
 
   Exit run() override {
     if (plan_.empty()) throw InputError("--plan is required; `troupe replay` writes plans");
     if (scale_ && *scale_ <= 0) throw InputError("--emulate must be above 0");
-    const bool nodes_join = run_.options().listen || run_.options().nodes;
+    const bool nodes_join = run_.chosen().listen || run_.chosen().nodes;
     if (wait_for_ > 1 && !nodes_join) throw InputError("--wait-for needs --listen or --nodes");
     const Schedule schedule =
         read_schedule(read_file(plan_), plan_, read_workflow(read_file(workflow_), workflow_));
     if (nodes_join && !wait_for_) wait_for_ = std::ssize(schedule.vm_names);
     if (wait_for_ > 1)
       say(fmt::format("The plan starts once there are {} nodes; --wait-for changes that.", *wait_for_));
-    if (scale_ && !run_.options().slots)
-      run_.options().slots = std::clamp(schedule.cores, 1U, most_default_slots);
+    if (scale_ && !run_.chosen().slots)
+      run_.chosen().slots = std::clamp(schedule.cores, 1U, most_default_slots);
 
     const std::string name =
         fmt::format("{}-{}", fs::path{workflow_}.stem().native(), fs::path{plan_}.stem().native());

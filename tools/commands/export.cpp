@@ -12,14 +12,14 @@ namespace {
 class Export : public Command {
  public:
   Usage usage() override {
-    std::vector<Option> options = choice_.options();
-    options.insert(options.begin(), {"DIR", &folder_, "The run folder"});
-    options.push_back({"--out", &out_, "Write to this file, not to standard output", "FILE"});
-    return {"export",
-            "Write a trained policy as JSON, for `learned` or `warm_start`",
-            {"troupe export runs/first --out policy.json",
-             "troupe export runs/first --experiment learned --where workflow=montage --where repetition=3"},
-            std::move(options)};
+    return Usage{
+        "export",
+        "Write a trained policy as JSON, for `learned` or `warm_start`",
+        {"troupe export runs/first --out policy.json",
+         "troupe export runs/first --experiment learned --where workflow=montage --where repetition=3"},
+        {{"DIR", &folder_, "The run folder"}}}
+        .with(choice_.options())
+        .with({{"--out", &out_, "Write to this file, not to standard output", "FILE"}});
   }
 
   Exit run() override {

@@ -34,11 +34,7 @@ class Generate : public Command {
     const Workflow workflow = generate_workflow(*spec);
     const WfFormatNotes notes{"Synthetic: made by troupe generate " + spec->text(), critical_path(workflow)};
     const auto produce = [&](const ByteSink& sink) { write_wfformat(workflow, notes, sink); };
-    if (out_) {
-      write_file(*out_, produce);
-    } else {
-      produce(print);
-    }
+    out_ ? write_file(*out_, produce) : produce(print);
     return Exit::done;
   }
 

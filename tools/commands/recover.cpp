@@ -34,11 +34,7 @@ class Recover : public Command {
       write_wfformat(recovery.workflow, recovery.notes, sink);
     };
     check_output_file(out_);
-    if (out_) {
-      write_file(*out_, produce);
-    } else {
-      produce(print);
-    }
+    out_ ? write_file(*out_, produce) : produce(print);
     say(recovery.notes.description);
     for (const std::string& warning : recovery.workflow.warnings) say("warning: " + warning);
     return Exit::done;

@@ -29,8 +29,7 @@ class RehearseCommand : public Command {
             {{"FILE", &file_, "The campaign file"},
              {"--fleet", &fleet_,
               "Like nodes, as NODESxSLOTS, and then any of speed=X (1 is this machine) or speed=X..Y, "
-              "memory=SIZE, "
-              "latency=TIME, joins=TIME, slows=TIME and dies=TIME. May be repeated",
+              "memory=SIZE, latency=TIME, joins=TIME, slows=TIME and dies=TIME. May be repeated",
               "NODES"},
              {"--sample-time", &sample_time_,
               "Measure nothing, and take this as the time of a sample or episode", "TIME"},
@@ -55,7 +54,7 @@ class RehearseCommand : public Command {
     const Rehearsal rehearsal{
         survey(campaign, inputs, {sample_time_, startup_.value_or(Duration{}), run_commands_}),
         std::move(nodes)};
-    spdlog::set_level(spdlog::level::off);  // What befalls virtual nodes is no news.
+    spdlog::set_level(spdlog::level::off);  // The log would be about virtual nodes.
 
     const std::optional<Duration> predicted = rehearsal.predict(campaign.dispatch);
     const auto predict = [&](const ChunkingPolicy& chunking, bool replicate) {
@@ -115,7 +114,7 @@ class RehearseCommand : public Command {
   bool json_ = false;
 };
 
-const Registered<RehearseCommand> registered;
+const Registered<RehearseCommand> rehearse_command;
 
 }  // namespace
 }  // namespace troupe

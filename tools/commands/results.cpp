@@ -11,19 +11,17 @@ namespace {
 class Results : public Command {
  public:
   Usage usage() override {
-    std::vector<Option> options = choice_.options();
-    options.insert(options.begin(), {"DIR", &folder_, "The run folder"});
-    options.insert(
-        options.end(),
-        {{"--summary", &summary_, "Each cell's means, deviations, 95% intervals and quantiles"},
-         {"--curve", &curve_, "Learning curves: one row for each round of each training"},
-         {"--reduced", &reduced_, "The rows that each cell's `reduce` command printed"},
-         {"--format", &format_, "Rows are csv or jsonl; a summary takes any", "FORMAT", format_names}});
-    return {"results",
-            "Print a campaign's rows, ordered by experiment, cell and sample",
-            {"troupe results runs/first > rows.csv", "troupe results runs/first --summary --format table",
-             "troupe results runs/first --experiment learned --curve --format jsonl"},
-            std::move(options)};
+    return Usage{
+        "results",
+        "Print a campaign's rows, ordered by experiment, cell and sample",
+        {"troupe results runs/first > rows.csv", "troupe results runs/first --summary --format table",
+         "troupe results runs/first --experiment learned --curve --format jsonl"},
+        {{"DIR", &folder_, "The run folder"}}}
+        .with(choice_.options())
+        .with({{"--summary", &summary_, "Each cell's means, deviations, 95% intervals and quantiles"},
+               {"--curve", &curve_, "Learning curves: one row for each round of each training"},
+               {"--reduced", &reduced_, "The rows that each cell's `reduce` command printed"},
+               {"--format", &format_, "Rows are csv or jsonl; a summary takes any", "FORMAT", format_names}});
   }
 
   Exit run() override {

@@ -6,12 +6,11 @@ namespace {
 class ResumeCommand : public Command {
  public:
   Usage usage() override {
-    Usage usage{"resume",
-                "Go on from a run folder, with its last options unless new ones are given",
-                {"troupe resume runs/first", "troupe resume runs/first --slots 16 --retry-failed"},
-                {{"DIR", &folder_, "The run folder"}}};
-    run_.declare(usage.options);
-    return usage;
+    return Usage{"resume",
+                 "Go on from a run folder, with its last options unless new ones are given",
+                 {"troupe resume runs/first", "troupe resume runs/first --slots 16 --retry-failed"},
+                 {{"DIR", &folder_, "The run folder"}}}
+        .with(run_.options());
   }
 
   Exit run() override { return run_.resume(RunFolder{folder_}); }

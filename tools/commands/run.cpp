@@ -7,14 +7,13 @@ namespace {
 class RunCommand : public Command {
  public:
   Usage usage() override {
-    Usage usage{"run",
-                "Run a campaign, or the part of it that the run folder lacks",
-                {"troupe run campaign.toml", "troupe run campaign.toml --out runs/first --slots 4",
-                 "troupe run campaign.toml --listen --detach"},
-                {{"FILE", &file_, "The campaign file"},
-                 {"--out", &out_, "The run folder (default: runs/ and the file's name)", "DIR"}}};
-    run_.declare(usage.options);
-    return usage;
+    return Usage{"run",
+                 "Run a campaign, or the part of it that the run folder lacks",
+                 {"troupe run campaign.toml", "troupe run campaign.toml --out runs/first --slots 4",
+                  "troupe run campaign.toml --listen --detach"},
+                 {{"FILE", &file_, "The campaign file"},
+                  {"--out", &out_, "The run folder (default: runs/ and the file's name)", "DIR"}}}
+        .with(run_.options());
   }
 
   Exit run() override {

@@ -136,8 +136,7 @@ std::optional<std::string> Capture::find_fault(bool expects_row) const {
   if (!bad_row_.empty()) return bad_row_;
   if (!expects_row || !rows_.empty() || lookalike_.empty()) return std::nullopt;
   return "it printed no row, but a line like one whose keys lack JSON's double quotes; if that is only a "
-         "log, "
-         "set `allow_missing_rows = true`:\n    " +
+         "log, set `allow_missing_rows = true`:\n    " +
          lookalike_;
 }
 

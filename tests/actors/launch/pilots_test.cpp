@@ -221,10 +221,10 @@ void run_a_round(Queue& queue, bool out_of_time, bool progresses = false) {
 TEST_CASE("pilots that reach their wall time with nothing to show are not submitted for ever") {
   Queue queue;
   for (int round = 1; round <= 3; ++round) {
-    CHECK(queue.pilots.futility().empty());
+    CHECK(queue.pilots.give_up_cause().empty());
     run_a_round(queue, true);
   }
-  CHECK_THAT(queue.pilots.futility(), Catch::Contains("outlasts their wall time"));
+  CHECK_THAT(queue.pilots.give_up_cause(), Catch::Contains("outlasts their wall time"));
   queue.pass(1h);
   CHECK(queue.submitted_at.size() == 15);
   CHECK(queue.jobs.empty());
@@ -234,10 +234,10 @@ TEST_CASE("pilots that make progress now and then go on, and pre-empted ones get
   Queue queue;
   for (int round = 1; round <= 12; ++round) run_a_round(queue, true, round % 3 == 0);
   for (int round = 1; round <= 10; ++round) {
-    CHECK(queue.pilots.futility().empty());
+    CHECK(queue.pilots.give_up_cause().empty());
     run_a_round(queue, false);
   }
-  CHECK_THAT(queue.pilots.futility(), Catch::Contains("end before a sample does"));
+  CHECK_THAT(queue.pilots.give_up_cause(), Catch::Contains("end before a sample does"));
 }
 
 TEST_CASE("a host stays without work, and comes back at once after long service") {

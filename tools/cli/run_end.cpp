@@ -1,4 +1,4 @@
-#include "tools/cli/closing_words.hpp"
+#include "tools/cli/run_end.hpp"
 
 #include <fmt/core.h>
 #include <malloc.h>
@@ -45,7 +45,7 @@ void present_results(const RunFolder& folder, bool has_run_to_the_end) {
 
 }  // namespace
 
-Exit say_closing_words(const Status& last, Duration elapsed_before, const RunFolder& folder) {
+Exit report_run_end(const Status& last, Duration elapsed_before, const RunFolder& folder) {
   const std::string word = shell_word(folder.root().native());
   constexpr std::string_view after_a_change =
       "That uses the folder's own copies. If you change the campaign or its inputs, repeat `troupe run` "

@@ -7,6 +7,6 @@
 namespace troupe {
 
 /// Tells the user how a run ended and what to type next, and returns its exit status.
-Exit say_closing_words(const Status& last, Duration elapsed_before, const RunFolder& folder);
+Exit report_run_end(const Status& last, Duration elapsed_before, const RunFolder& folder);
 
 }  // namespace troupe

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "analysis/report/page.hpp"
 #include "analysis/report/parts.hpp"
 #include "analysis/report/secrets.hpp"

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <functional>
 #include <tuple>
 #include <unordered_set>

@@ -9,7 +9,6 @@
 #include <map>
 #include <tuple>
 
-#include "sim/base/text.hpp"
 #include "sim/trace/edges.hpp"
 #include "sim/trace/queue_order.hpp"
 #include "sim/trace/timeline.hpp"

@@ -15,7 +15,6 @@
 #include <array>
 #include <charconv>
 #include <csignal>
-#include <cstring>
 #include <utility>
 
 #include "campaign/workloads/command/spawn.hpp"

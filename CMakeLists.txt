@@ -3,6 +3,7 @@ project(Troupe VERSION 0.1.0 DESCRIPTION "A runtime for simulation campaigns" LA
 
 set(TROUPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(TROUPE_TESTS "Build the tests" ON)
+option(TROUPE_PYTHON "Build the Python package; `pip install .` turns this on" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
@@ -15,6 +16,9 @@ add_subdirectory(campaign)
 add_subdirectory(analysis)
 add_subdirectory(actors)
 add_subdirectory(tools)
+if(TROUPE_PYTHON)
+  add_subdirectory(python)
+endif()
 include(cmake/install.cmake)
 include(cmake/package.cmake)
 if(TROUPE_TESTS)

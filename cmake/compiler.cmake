@@ -12,6 +12,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
                     -Wno-missing-field-initializers -Werror)
 # A fused multiply-add rounds differently, and results must not depend on the processor.
 add_compile_options(-ffp-contract=off)
+# The Python module links the same objects as the program. The second flag keeps their calls open to inlining.
+add_compile_options(-fPIC -fno-semantic-interposition)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these inside std::string and std::optional for correct code (GCC bugs 105329, 80635).
   # At -O3 it also sees an overflow in fmt's fill character that cannot happen.

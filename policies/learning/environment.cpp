@@ -8,8 +8,8 @@ namespace {
 /// An episode that ends may have run each task this often, on spot VMs that it lost.
 constexpr double failure_repeats = 1000;
 
-/// What the episode has spent, and on top of that every task run many times, one after another, each on a new
-/// VM as slow as the slowest type and as costly as the costliest. Failing early thus never pays.
+}  // namespace
+
 Outcome outcome_of_failure(const Episode& episode) {
   const Scenario& scenario = episode.scenario();
   const Cloud& cloud = *scenario.cloud;
@@ -31,8 +31,6 @@ Outcome outcome_of_failure(const Episode& episode) {
   outcome.objective = std::max(scenario.objective(outcome.makespan_s, outcome.cost_usd), failure_repeats);
   return outcome;
 }
-
-}  // namespace
 
 MdpSimulation::MdpSimulation(Fields& settings, Sources& sources)
     : scenario(read_scenario(settings, sources)) {
@@ -77,7 +75,7 @@ void Environment::step(ActionId action) {
   if (is_over()) throw Error("no episode is under way; call 'reset' first");
   if (action >= max_actions || (decision().allowed & action_bit(action)) == 0)
     throw Error(fmt::format("action {} is not allowed at this decision", action));
-  mdp_.answer_ = action;
+  mdp_.answer(action);
   resume();
 }
 

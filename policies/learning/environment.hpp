@@ -17,6 +17,10 @@ struct MdpSimulation {
   std::string_view learned_key;  ///< Which one: "autoscaler" or "scheduler".
 };
 
+/// What the episode has spent, and on top of that every task run many times, one after another, each on a new
+/// VM as slow as the slowest type and as costly as the costliest. Failing early thus never pays.
+Outcome outcome_of_failure(const Episode& episode);
+
 /// Plays an MDP's episodes, whole with an agent or step by step. Both ways give the same results.
 class Environment {
  public:
@@ -41,7 +45,7 @@ class Environment {
   void step(ActionId action);
   bool is_over() const { return !episode_.is_paused(); }
   /// Until the episode is over. `Mdp::observe` gives its features.
-  const Decision& decision() const { return mdp_.decision_; }
+  const Decision& decision() const { return mdp_.decision(); }
   /// Once it is over.
   const Result& result() const { return result_; }
   const Episode& episode() const { return episode_; }

@@ -32,7 +32,7 @@ class FleetMdp final : public Autoscaler, public Mdp {
  public:
   FleetMdp(Fields& settings, const Scenario& scenario)
       : scenario_(scenario),
-        stages_(static_cast<std::uint32_t>(settings.integer("stages", 12, {1, 50}))),
+        stages_(static_cast<std::uint32_t>(settings.integer("stages", default_stages, {1, 50}))),
         controller_(*scenario.cloud, read_fleet_types(settings, *scenario.cloud)),
         orders_(list_orders(controller_.types())),
         by_type_(controller_.types().size()) {

@@ -41,6 +41,9 @@ class Mdp {
  public:
   virtual ~Mdp() = default;
 
+  const Decision& decision() const { return decision_; }
+  /// For a paused episode, whose `resume` then takes this action. It must be allowed.
+  void answer(ActionId action) { answer_ = action; }
   /// Writes the current decision's features, one for each of `feature_names`.
   void observe(std::span<float> features) const { write_features(*episode_, features); }
   /// What the episode's last action earned. `outcome` is a penalty if the episode `failed`.
@@ -82,7 +85,6 @@ class Mdp {
     act(episode, std::exchange(answer_, no_action));
     return true;
   }
-  const Decision& decision() const { return decision_; }
   /// For `write_features`. Returns the features that are left.
   static std::span<float> write(std::span<float> features, auto... values) {
     std::ranges::copy(std::array{static_cast<float>(values)...}, features.begin());
@@ -90,8 +92,6 @@ class Mdp {
   }
 
  private:
-  friend class Environment;
-
   const Episode* episode_ = nullptr;
   Decision decision_;
   ActionId answer_ = no_action;

@@ -7,6 +7,8 @@
 
 namespace troupe {
 
+inline constexpr std::uint32_t default_stages = 12;
+
 /// Cuts an episode into stages that matter about equally. Progress is the mean of four shares: of the tasks
 /// released, of the tasks done, of the work done, and of the levels done, each level by its longest task. So
 /// a serial part gets its stages too. A level is the tasks whose longest path from a root has the same

@@ -29,6 +29,7 @@ inline std::uint32_t vms_for(double cores, const VmType& type) {
 class PeriodicAutoscaler : public Autoscaler {
  public:
   Wake decide(Episode& episode) final;
+  Duration interval() const { return interval_; }
 
  protected:
   PeriodicAutoscaler(Fields& settings, Duration default_interval);
@@ -38,7 +39,6 @@ class PeriodicAutoscaler : public Autoscaler {
   virtual Wake next_change(const Episode& /*episode*/) const { return Wake::at_next_event(); }
   /// For an `adjust` that reads the clock: from `time` on, it may decide otherwise with no event in between.
   void reconsider_from(Duration time) { reconsider_from_ = time; }
-  Duration interval() const { return interval_; }
   /// For a policy that looks one interval ahead.
   void require_interval(const Fields& settings) const;
 

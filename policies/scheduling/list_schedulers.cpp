@@ -1,5 +1,6 @@
 #include <functional>
 
+#include "policies/scheduling/list_rules.hpp"
 #include "policies/scheduling/queues.hpp"
 #include "policies/tables.hpp"
 #include "sim/engine/event_loop.hpp"
@@ -75,12 +76,10 @@ class ListScheduler final : public Scheduler {
   Queue queue_;
 };
 
-/// The ready task with the highest priority starts first.
-std::unique_ptr<Scheduler> make_priority_scheduler(const TaskGraph& graph,
-                                                   std::function<double(TaskId)> priority) {
-  return std::make_unique<ListScheduler<PriorityQueue>>([&graph, priority = std::move(priority)] {
+std::unique_ptr<Scheduler> make_priority_scheduler(const TaskGraph& graph, const ListRule& rule) {
+  return std::make_unique<ListScheduler<PriorityQueue>>([&graph, &rule] {
     std::vector<double> priorities(graph.size());
-    for (TaskId task = 0; task < graph.size(); ++task) priorities[task] = priority(task);
+    for (TaskId task = 0; task < graph.size(); ++task) priorities[task] = rule.priority(graph, task);
     return PriorityQueue{priorities};
   });
 }
@@ -93,23 +92,19 @@ std::unique_ptr<Scheduler> make_fcfs(Fields& /*settings*/, const PolicyContext& 
 }
 
 std::unique_ptr<Scheduler> make_min_min(Fields& /*settings*/, const PolicyContext& context) {
-  const TaskGraph& graph = *context.scenario.graph;
-  return make_priority_scheduler(graph, [&graph](TaskId task) { return -graph.nodes[task].work_us; });
+  return make_priority_scheduler(*context.scenario.graph, min_min_rule);
 }
 
 std::unique_ptr<Scheduler> make_max_min(Fields& /*settings*/, const PolicyContext& context) {
-  const TaskGraph& graph = *context.scenario.graph;
-  return make_priority_scheduler(graph, [&graph](TaskId task) { return graph.nodes[task].work_us; });
+  return make_priority_scheduler(*context.scenario.graph, max_min_rule);
 }
 
 std::unique_ptr<Scheduler> make_file_order(Fields& /*settings*/, const PolicyContext& context) {
-  return make_priority_scheduler(*context.scenario.graph,
-                                 [](TaskId task) { return -static_cast<double>(task); });
+  return make_priority_scheduler(*context.scenario.graph, file_order_rule);
 }
 
 std::unique_ptr<Scheduler> make_rank(Fields& /*settings*/, const PolicyContext& context) {
-  const TaskGraph& graph = *context.scenario.graph;
-  return make_priority_scheduler(graph, [&graph](TaskId task) { return graph.ranks_us[task]; });
+  return make_priority_scheduler(*context.scenario.graph, rank_rule);
 }
 
 }  // namespace troupe

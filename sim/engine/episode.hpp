@@ -22,6 +22,12 @@ class Transfers;
 /// episode allocates nothing.
 class Episode {
  public:
+  struct WorkflowProgress {
+    Duration arrival;
+    Duration end;  ///< `never` while it is open. A lone workflow may keep that to the episode's end.
+    TaskId unfinished;
+  };
+
   /// All three must outlive the object.
   Episode(const Scenario& scenario, Autoscaler& autoscaler, Scheduler& scheduler);
   Episode(const Episode&) = delete;
@@ -51,6 +57,8 @@ class Episode {
   const Luck& luck() const { return luck_; }
   Duration now() const { return now_; }
   double cost_usd() const;
+
+  std::span<const WorkflowProgress> arrived_workflows() const { return {workflows_.data(), arrived_count_}; }
 
   /// The cores that ready and running tasks want.
   std::int64_t demand() const { return demand_; }
@@ -162,12 +170,6 @@ class Episode {
     double over_gap = 0;
     Duration under_time{};
     Duration over_time{};
-  };
-
-  struct WorkflowProgress {
-    Duration arrival;
-    Duration end;
-    TaskId unfinished;
   };
 
   Run& begin_run(TaskId task, VmId vm) {

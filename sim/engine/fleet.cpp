@@ -38,6 +38,7 @@ VmFleet::VmFleet(const Scenario& scenario, const Duration& now)
 
 void VmFleet::reset(const Luck& luck, Trace* trace) {
   trace_ = trace;
+  diverted_ = nullptr;
   places_ = 0;
   by_type_ = initial_by_type_;
   lists_.clear();
@@ -85,6 +86,8 @@ VmId VmFleet::best_vm(std::uint32_t cores, TypeId type) const {
 }
 
 void VmFleet::retarget(TypeId type, std::uint32_t vms) {
+  if (diverted_) [[unlikely]]
+    return diverted_->push_back({type, vms});
   TypeState& of_type = by_type_[type];
   set_target(of_type, std::min(vms, cloud_.types[type].max_vms));
   if (of_type.count > of_type.target) shrink(type);

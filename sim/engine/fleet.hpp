@@ -40,11 +40,18 @@ struct alignas(64) Vm {
 /// that as far as quotas and the spot market allow. Every call takes constant time per VM that it affects.
 class VmFleet {
  public:
+  struct Target {
+    TypeId type;
+    std::uint32_t vms;
+  };
+
   /// Sets the target for a type. VMs that are still draining come back before new ones are launched. Of a
   /// surplus, booting VMs go first, then idle ones, and then busy ones drain as cores come free.
   void scale(TypeId type, std::uint32_t vms) {
     if (by_type_[type].target != vms) retarget(type, vms);
   }
+  /// Until it is called with null, `scale` only appends the changes that it would make to `changes`.
+  void divert_targets(std::vector<Target>* changes) { diverted_ = changes; }
   /// Stops the VMs that are up and run nothing, down to each type's reserve, and lowers the targets to match.
   void stop_idle();
   /// A type's reserve is 0 at first.
@@ -189,6 +196,7 @@ class VmFleet {
   const Cloud& cloud_;
   const Duration& now_;
   Trace* trace_ = nullptr;
+  std::vector<Target>* diverted_ = nullptr;
 
   std::vector<Vm> vms_;
   std::size_t places_ = 0;  ///< Those of `vms_` that this episode has used.

@@ -1,0 +1,172 @@
+#include "policies/environments/batch.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstring>
+
+#include "policies/learning/environment.hpp"
+
+namespace troupe {
+namespace {
+
+ProblemFactory* read_problem(AgentRole role, Fields& options) {
+  static constexpr std::array<std::string_view, 2> scaling{"orders", "counts"}, scheduling{"rules", "tasks"};
+  if (role == AgentRole::autoscaler)
+    return options.choice("action", scaling, 0) == 0 ? make_order_problem : make_count_problem;
+  return options.choice("action", scheduling, 0) == 0 ? make_rule_problem : make_task_problem;
+}
+
+}  // namespace
+
+struct EnvironmentBatch::Member {
+  /// What the steps so far have reported.
+  struct Totals {
+    Duration time{};
+    double cost_usd = 0;
+    double objective = 0;
+    double lateness_s = 0;
+    std::size_t ended_workflows = 0;  ///< Those before the first that is open.
+    double ended_lateness_s = 0;      ///< Theirs.
+  };
+
+  Member(const Scenario& scenario, std::unique_ptr<Problem> its_problem)
+      : problem(std::move(its_problem)), episode(scenario, problem->autoscaler(), problem->scheduler()) {}
+
+  void resume() {
+    try {
+      episode.resume();
+      if (!episode.is_paused()) result = {episode.outcome(), std::nullopt};
+    } catch (const EpisodeFailure& failure) {
+      result = {outcome_of_failure(episode), failure.what()};
+    }
+  }
+
+  std::unique_ptr<Problem> problem;
+  Episode episode;
+  Totals totals;
+  bool is_under_way = false;
+  EpisodeResult result;
+  std::vector<std::int64_t> rows_by_vm;
+};
+
+EnvironmentBatch::EnvironmentBatch(AgentRole role, Fields& experiment, Fields& options, Sources& sources,
+                                   std::size_t size)
+    : scenario_(read_scenario(experiment, sources)) {
+  if (size == 0) throw InputError("a batch needs at least one environment");
+  ProblemFactory* const make_problem = read_problem(role, options);
+  const PolicyContext context{scenario_, sources, {}, !experiment.has("scheduler")};
+  while (members_.size() < size)
+    members_.push_back(std::make_unique<Member>(scenario_, make_problem(experiment, options, context)));
+
+  spec_ = members_.front()->problem->spec();
+  spec_.has_teacher = options.has("teacher");
+  static constexpr std::array<std::string_view, 2> observations{"features", "graph"};
+  if (options.choice("observation", observations, 0) == 1) {
+    for (ArraySpec& array : graph_.emplace(scenario_).specs()) spec_.observations.push_back(std::move(array));
+  }
+  for (const ArraySpec& array : spec_.observations) row_bytes_.push_back(array.size_bytes());
+
+  const double least_slowness = FeatureScales{scenario_}.least_slowness;
+  for (const TaskGraph::Part& part : scenario_.graph->parts) {
+    const Duration ideal =
+        scenario_.cloud->boot_time + from_microseconds(part.critical_path_us * least_slowness);
+    deadlines_.push_back(scenario_.workflow_deadline.value_or(ideal));
+  }
+}
+
+EnvironmentBatch::~EnvironmentBatch() = default;
+
+bool EnvironmentBatch::is_under_way(std::size_t index) const { return members_[index]->is_under_way; }
+
+const EpisodeResult& EnvironmentBatch::result(std::size_t index) const { return members_[index]->result; }
+
+void EnvironmentBatch::reset(std::size_t index, const Luck& luck, const DecisionArrays& arrays,
+                             Trace* trace) {
+  Member& member = *members_[index];
+  member.is_under_way = false;
+  member.totals = {};
+  member.episode.reset(luck, Detail::all, trace);
+  member.problem->start(member.episode);
+  member.resume();
+  write_decision(index, arrays);
+  member.is_under_way = true;
+}
+
+void EnvironmentBatch::check_action(std::span<const std::int64_t> action) const {
+  const std::vector<std::int64_t>& sizes = spec_.action_sizes;
+  if (action.size() != sizes.size())
+    throw InputError(fmt::format("an action has {} numbers here, not {}", sizes.size(), action.size()));
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    if (action[at] >= 0 && action[at] < sizes[at]) continue;
+    throw InputError(
+        fmt::format("{} must be from 0 to {}, not {}",
+                    spec_.is_discrete ? "an action" : "the count of " + spec_.vm_types[at] + " VMs",
+                    sizes[at] - 1, action[at]));
+  }
+}
+
+Step EnvironmentBatch::step(std::size_t index, std::span<const std::int64_t> action,
+                            const DecisionArrays& arrays) {
+  Member& member = *members_[index];
+  if (!member.is_under_way) throw InputError("no episode is under way; call 'reset' first");
+  check_action(action);
+  member.is_under_way = false;  // It stays so if anything below throws.
+  const Episode& episode = member.episode;
+  if (episode.is_paused()) {
+    member.problem->answer(episode, action);
+    member.resume();
+  }
+  write_decision(index, arrays);
+  member.is_under_way = episode.is_paused();
+
+  const Member::Totals before = member.totals;
+  Member::Totals& totals = member.totals;
+  totals.time = episode.now();
+  totals.cost_usd = episode.cost_usd();
+  totals.lateness_s = lateness_s(member);
+  totals.objective = member.is_under_way ? scenario_.objective(to_seconds(totals.time), totals.cost_usd)
+                                         : member.result.outcome.objective;
+  return {before.objective - totals.objective, to_seconds(totals.time - before.time),
+          totals.cost_usd - before.cost_usd, totals.lateness_s - before.lateness_s, !member.is_under_way};
+}
+
+double EnvironmentBatch::lateness_s(Member& member) const {
+  const auto workflows = member.episode.arrived_workflows();
+  Member::Totals& totals = member.totals;
+  double sum_s = totals.ended_lateness_s;
+  for (std::size_t part = totals.ended_workflows; part < workflows.size(); ++part) {
+    const Duration response = std::min(workflows[part].end, member.episode.now()) - workflows[part].arrival;
+    sum_s += to_seconds(std::max(response - deadlines_[part], Duration{}));
+    if (part != totals.ended_workflows || workflows[part].end == never) continue;
+    ++totals.ended_workflows;
+    totals.ended_lateness_s = sum_s;
+  }
+  return sum_s;
+}
+
+void EnvironmentBatch::write_decision(std::size_t index, const DecisionArrays& arrays) {
+  Member& member = *members_[index];
+  const auto row = [&](std::size_t array) -> void* {
+    return static_cast<std::byte*>(arrays.observations[array]) + index * row_bytes_[array];
+  };
+  const std::span mask{arrays.masks + index * spec_.mask_size(), spec_.mask_size()};
+  const std::size_t width = spec_.has_teacher ? spec_.action_sizes.size() : 0;
+  const std::span advice{arrays.teacher_actions + index * width, width};
+  if (!member.episode.is_paused()) {
+    for (std::size_t array = 0; array < row_bytes_.size(); ++array)
+      std::memset(row(array), 0, row_bytes_[array]);
+    std::ranges::fill(mask, 1);
+    std::ranges::fill(advice, 0);
+    return;
+  }
+  member.problem->observe(member.episode, {static_cast<float*>(row(0)), row_bytes_[0] / sizeof(float)}, mask);
+  if (spec_.has_teacher) member.problem->advise(member.episode, advice);
+  if (!graph_) return;
+  graph_->write(member.episode,
+                {static_cast<float*>(row(1)), static_cast<std::int64_t*>(row(2)), static_cast<float*>(row(3)),
+                 static_cast<std::int64_t*>(row(4))},
+                member.rows_by_vm);
+}
+
+}  // namespace troupe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "policies/environments/spec.hpp"
+#include "sim/random/math.hpp"
+#include "sim/scenario/scenario.hpp"
+
+// What the features of all environments have in common. Each is a share, a flag, or the `scaled_log` of a
+// ratio, so that none depends on the units of time or money.
+
+namespace troupe {
+
+inline constexpr double feature_bound = 2;
+
+/// A quarter of the natural logarithm, within `feature_bound`. That suits a network's first layer.
+inline float scaled_log(double ratio) {
+  return static_cast<float>(portable_log(std::clamp(ratio, 1 / 2980.0, 2980.0)) / 4);
+}
+
+/// 0 if there is no whole.
+inline float share(double part, double whole) { return whole > 0 ? static_cast<float>(part / whole) : 0; }
+
+/// Writes values one after another.
+class FeatureWriter {
+ public:
+  explicit FeatureWriter(float* first) : next_(first) {}
+  void put(auto... values) { ((*next_++ = static_cast<float>(values)), ...); }
+
+ private:
+  float* next_;
+};
+
+/// A scenario's yardsticks. Times are the graph's: at speed 1, before `runtime_scale`.
+struct FeatureScales {
+  struct OfType {
+    float speed = 0;  ///< Over the fastest type's.
+    float price = 0;  ///< Of work, over the cheapest type's.
+    /// So many of its cores add as much to the objective in a second as the second itself does.
+    double break_even_cores = 0;
+  };
+
+  explicit FeatureScales(const Scenario& scenario);
+
+  double least_slowness = unlimited;
+  double mean_work_us = 0;
+  /// What the fastest type gets done during a boot. If VMs need none, a mean task stands in.
+  double boot_work_us = 0;
+  double ideal_work_us = 0;  ///< What it gets done in the ideal makespan.
+  std::vector<OfType> types;
+};
+
+std::vector<TypeId> all_types(const Cloud& cloud);
+
+/// A spec with the observation "features": `names`, and then `type_names` for each of `types`.
+EnvironmentSpec spec_of_features(std::vector<std::string> names, std::span<const std::string_view> type_names,
+                                 const Cloud& cloud, std::span<const TypeId> types);
+
+}  // namespace troupe

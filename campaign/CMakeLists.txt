@@ -4,7 +4,10 @@ target_link_libraries(troupe_campaign
   PRIVATE SQLiteCpp PkgConfig::xxhash simdjson::simdjson)
 target_compile_definitions(troupe_campaign PUBLIC MSGPACK_NO_BOOST)
 
-# The fingerprint covers the sources that decide what a simulation or a training yields.
+# Raise it with any change that alters the results of a simulation or a training, however rarely.
+set(model_version 1)
+
+# The fingerprint is that version and a hash of the sources that decide those results.
 set(deciding "")
 foreach(folder sim policies configs/clouds campaign/workloads/simulate campaign/workloads/train)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
@@ -17,6 +20,6 @@ file(CONFIGURE OUTPUT deciding.txt CONTENT "${lines}\n")
 list(TRANSFORM deciding PREPEND ${PROJECT_SOURCE_DIR}/)
 add_custom_command(OUTPUT build.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLIST=deciding.txt -DVERSION=${PROJECT_VERSION}
-          -DOUTPUT=build.cpp -P ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+          -DMODEL=${model_version} -DOUTPUT=build.cpp -P ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
   DEPENDS ${deciding} ${CMAKE_CURRENT_BINARY_DIR}/deciding.txt ${PROJECT_SOURCE_DIR}/CMakeLists.txt)
 target_sources(troupe_campaign PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/build.cpp)

@@ -6,7 +6,8 @@ namespace troupe {
 
 std::string_view build_version();
 
-/// A hash of the sources that decide simulation results. It is the same for any compiler and flags.
+/// The model version and a hash of the sources that decide simulation results, as in "m1_3f9a…". It is the
+/// same for any compiler and flags.
 std::string_view build_fingerprint();
 
 }  // namespace troupe

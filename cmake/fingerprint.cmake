@@ -1,4 +1,4 @@
-# Run as a script: writes OUTPUT, which defines the hash of the files named in LIST (relative to ROOT).
+# Run as a script: writes OUTPUT, which defines the fingerprint of MODEL and of the files named in LIST (relative to ROOT).
 file(STRINGS ${LIST} names)
 set(summary "")
 foreach(name IN LISTS names)
@@ -10,5 +10,5 @@ string(SUBSTRING ${fingerprint} 0 16 fingerprint)
 file(WRITE ${OUTPUT} "#include \"campaign/build.hpp\"
 
 std::string_view troupe::build_version() { return \"${VERSION}\"; }
-std::string_view troupe::build_fingerprint() { return \"${fingerprint}\"; }
+std::string_view troupe::build_fingerprint() { return \"m${MODEL}_${fingerprint}\"; }
 ")

@@ -18,7 +18,6 @@ class ScriptedWorkload final : public Workload {
 
   void add_cell(Fields& /*settings*/, Inputs& /*inputs*/) override {}
   Totals totals(const std::vector<Cell>& /*cells*/) const override { return {}; }
-  bool depends_on_build() const override { return false; }
 
   void start(const std::vector<Cell>& /*cells*/, JobSink& sink) override {
     for (const std::uint32_t index : followers_[std::nullopt]) release({index}, {}, sink);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "actors/learner/learner.hpp"
+#include "campaign/workloads/kinds.hpp"
 #include "policies/dispatch/cost_model.hpp"
 #include "sim/base/text.hpp"
 
@@ -39,9 +40,10 @@ class Surveyor final : public JobSink {
 
   void survey(const PlannedExperiment& experiment, Workload& workload) {
     name_ = printable(experiment.name);
-    is_command_ = experiment.kind == "command";
-    if (experiment.kind == "execute")
-      throw InputError("experiment '" + name_ + "': kind 'execute' cannot be rehearsed");
+    const WorkloadKind& kind = workload_kind(experiment.kind);
+    is_command_ = kind.runs_program;
+    if (kind.follows_plan)
+      throw InputError(fmt::format("experiment '{}': kind '{}' cannot be rehearsed", name_, kind.name));
     if (is_command_ && !options_.run_commands && !options_.sample_time) {
       throw InputError(
           "experiment '" + name_ +

@@ -11,7 +11,7 @@
 #include "actors/run/launcher.hpp"
 #include "actors/run/node_run.hpp"
 #include "actors/run/requests.hpp"
-#include "campaign/file/opening.hpp"
+#include "campaign/opening/open_run.hpp"
 #include "campaign/store/reader.hpp"
 #include "sim/base/text.hpp"
 

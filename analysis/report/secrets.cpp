@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "campaign/workloads/command/montera.hpp"
+#include "campaign/file/montera.hpp"
 #include "sim/base/text.hpp"
 #include "sim/settings/toml_spans.hpp"
 

@@ -11,13 +11,15 @@
 #include "analysis/results/observations.hpp"
 #include "analysis/results/summary.hpp"
 #include "campaign/store/packed_rows.hpp"
+#include "campaign/workloads/simulate/metrics.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
 namespace {
 
-/// Of episodes' metrics, only this one is the better for being higher.
-double sign_of_loss(std::string_view metric) { return metric == "utilisation" ? -1 : 1; }
+double sign_of_loss(std::string_view metric) {
+  return std::ranges::count(metric_names(&EpisodeMetric::is_better_higher), metric) > 0 ? -1 : 1;
+}
 
 struct Line {
   const Member* member = nullptr;

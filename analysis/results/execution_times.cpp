@@ -7,6 +7,7 @@
 #include "analysis/results/field_text.hpp"
 #include "campaign/store/output_files.hpp"
 #include "campaign/workloads/execute/schedule.hpp"
+#include "campaign/workloads/kinds.hpp"
 #include "sim/trace/write.hpp"
 #include "sim/workflow/read.hpp"
 
@@ -41,7 +42,8 @@ std::unordered_map<Digest, Attempts> read_attempts(StoreReader& store) {
 std::optional<Measurements> measure_execution(StoreReader& store) {
   const CampaignPlan plan = store.plan();
   const PlannedExperiment& experiment = plan.experiments.front();
-  if (plan.experiments.size() > 1 || experiment.kind != "execute" || experiment.cells.size() > 1)
+  if (plan.experiments.size() > 1 || !workload_kind(experiment.kind).follows_plan ||
+      experiment.cells.size() > 1)
     return std::nullopt;
   const Value settings = parse_json(experiment.cells.front().settings, "a cell's settings");
   const Workflow workflow = read_workflow(read_input(store, plan, settings.at("workflow")), "the workflow");

@@ -19,13 +19,9 @@ constexpr std::array<std::string_view, 9> scenario_keys{"workflow",       "cloud
                                                         "measured_noise", "budget",   "workflow_deadline"};
 constexpr std::array<std::string_view, 4> policy_keys{"autoscaler", "scheduler", "learner", "mdp"};
 
-bool plays_episodes(const PlannedExperiment& experiment) {
-  return experiment.kind == "simulate" || experiment.kind == "train";
-}
-
 /// A policy may be tested on another workflow than its cell's, so episodes go by their job's settings.
 Value settings_of(const CampaignPlan& plan, const CellJobs& cell) {
-  const bool by_job = plays_episodes(plan.experiments[cell.experiment]);
+  const bool by_job = workload_kind(plan.experiments[cell.experiment].kind).plays_episodes;
   return parse_json(by_job ? cell.jobs[0]->recipe->settings : cell.cell->settings, "the cell's settings");
 }
 
@@ -42,7 +38,7 @@ const Label* label_for(const CellJobs& cell, std::string_view key) {
 bool learns_only_schedulers(const CampaignPlan& plan, const std::vector<CellJobs>& cells) {
   bool learns = false;
   for (const CellJobs& cell : cells) {
-    if (plan.experiments[cell.experiment].kind != "train") continue;
+    if (!workload_kind(plan.experiments[cell.experiment].kind).trains) continue;
     if (!parse_json(cell.cell->settings, "the cell's settings").find("autoscaler")) return false;
     learns = true;
   }
@@ -70,7 +66,7 @@ class Grouper {
 
   void add(const CellJobs& cell) {
     const PlannedExperiment& experiment = plan_.experiments[cell.experiment];
-    const bool is_of_episodes = plays_episodes(experiment);
+    const bool is_of_episodes = workload_kind(experiment.kind).plays_episodes;
     Value settings = settings_of(plan_, cell);
     settings.set("experiment", experiment.name);
     if (is_of_episodes && !settings.find("weight")) settings.set("weight", 0.5);

@@ -69,7 +69,8 @@ std::vector<std::string> Selection::caveats(StoreReader& store) const {
 }
 
 void Selection::require_training() const {
-  if (std::ranges::any_of(experiments, [&](std::uint32_t i) { return plan.experiments[i].kind == "train"; }))
+  if (std::ranges::any_of(experiments,
+                          [&](std::uint32_t i) { return workload_kind(plan.experiments[i].kind).trains; }))
     return;
   throw InputError("there are no learning curves or policies: only an experiment of kind \"train\" has them");
 }
@@ -81,7 +82,7 @@ const Label* find_label(const std::vector<Label>& labels, std::string_view key) 
 
 std::string samples_text(const StoredJob& job, Range range) {
   if (job.role == Role::curve) return "training";
-  if (job.role == Role::helper && job.recipe->runner == "command")
+  if (job.role == Role::helper && kind_that_runs(*job.recipe).runs_program)
     return job.order > 0 ? "reduce" : "version";
   const std::string_view kind = job.role == Role::helper ? "validation " : "";
   return range.count() == 1 ? fmt::format("{}sample {}", kind, range.first)

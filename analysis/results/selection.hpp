@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "campaign/store/reader.hpp"
+#include "campaign/workloads/kinds.hpp"
 
 namespace troupe {
 
@@ -26,7 +27,8 @@ struct Selection {
 
   bool is_reduce(const StoredJob& job) const {
     // A `version` command is a helper too, and comes first.
-    return job.role == Role::helper && job.order > 0 && plan.experiments[job.experiment].kind == "command";
+    return job.role == Role::helper && job.order > 0 &&
+           workload_kind(plan.experiments[job.experiment].kind).runs_program;
   }
 
   /// What tells a job's rows from others': `experiment`, the swept values, and labels such as `repetition`.

@@ -92,9 +92,10 @@ std::vector<std::string> write_summary(StoreReader& store, const Selection& sele
 
     const auto alike = std::ranges::equal_range(cells, cell.experiment, {}, &CellJobs::experiment);
     // A simulation's metric may just not apply to a cell, unless the cell has none at all.
-    const bool may_miss_some = has_packed_rows(*cell.jobs[0])
-                                   ? summary.metrics.empty()
-                                   : selection.plan.experiments[cell.experiment].kind == "command";
+    const bool may_miss_some =
+        has_packed_rows(*cell.jobs[0])
+            ? summary.metrics.empty()
+            : workload_kind(selection.plan.experiments[cell.experiment].kind).runs_program;
     if (alike.size() == 1 || !may_miss_some) continue;
     if (!metrics) metrics = metrics_of(store, {alike.begin(), alike.end()});
     for (const std::string& name : *metrics) {

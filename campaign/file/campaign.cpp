@@ -7,22 +7,16 @@
 #include <unordered_set>
 
 #include "campaign/build.hpp"
+#include "campaign/file/montera.hpp"
 #include "campaign/file/sweep.hpp"
-#include "campaign/workloads/command/montera.hpp"
 #include "campaign/workloads/kinds.hpp"
+#include "campaign/workloads/stopping_rules.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
 namespace {
 
 constexpr Bounds<std::int64_t> any_seed{0};
-
-std::string labels_text(const std::vector<Label>& labels) {
-  std::string text;
-  for (const auto& [key, value] : labels)
-    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", key, value);
-  return text;
-}
 
 class ExperimentReader {
  public:
@@ -31,19 +25,20 @@ class ExperimentReader {
     Fields header{table, "an experiment"};
     planned.name = header.text("name");
     if (trim(planned.name).empty()) header.refuse("name", "an experiment's name cannot be empty");
-    const std::vector<std::string_view> kinds = workload_kinds();
+    const std::vector<std::string_view> kinds = workload_kind_names();
     planned.kind = kinds[header.choice("kind", kinds)];
     if (const Value* sweep = header.find("sweep")) sweep_ = *sweep;
     for (const auto& entry : table.table()) {
       const std::string key = lower_case(entry.key);
       if (key == "name" || key == "kind" || key == "sweep") base_.erase(entry.key);
     }
-    workload = make_workload(planned.kind);
-    if (workload->depends_on_build()) planned.fingerprint = build_fingerprint();
+    const WorkloadKind& kind = workload_kind(planned.kind);
+    workload = with_stopping_rules(kind);
+    if (kind.plays_episodes) planned.fingerprint = build_fingerprint();
   }
 
   void read_cells(std::uint64_t cells_left) {
-    const Sweep sweep{sweep_ ? &*sweep_ : nullptr, base_, planned.kind == "command", inputs_, cells_left};
+    const Sweep sweep{sweep_ ? &*sweep_ : nullptr, base_, workload_kind(planned.kind), inputs_, cells_left};
     planned.swept_keys = sweep.keys();
     workload->set_swept_keys(sweep.whole_keys());
     sweep.for_each(
@@ -75,6 +70,13 @@ class ExperimentReader {
 };
 
 }  // namespace
+
+std::string labels_text(const std::vector<Label>& labels) {
+  std::string text;
+  for (const auto& [key, value] : labels)
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", key, value);
+  return text;
+}
 
 Campaign read_campaign(std::string text, const std::string& file, CampaignInputs& inputs) {
   const std::filesystem::path path{file};

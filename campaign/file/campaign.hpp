@@ -20,6 +20,9 @@ struct Campaign {
   Value nodes;  ///< The `[[nodes]]` tables, for the launchers; null if there are none.
 };
 
+/// "vms = 4, scheduler = rank". The id of a cell may hash this text.
+std::string labels_text(const std::vector<Label>& labels);
+
 /// Throws InputError with the place and the cause. `file` names the text in messages.
 Campaign read_campaign(std::string text, const std::string& file, CampaignInputs& inputs);
 

@@ -10,7 +10,7 @@
 
 #include "campaign/store/output_files.hpp"
 #include "campaign/work/file_hash.hpp"
-#include "campaign/workloads/command/scratch.hpp"
+#include "campaign/work/file_stamp.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {

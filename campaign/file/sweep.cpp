@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <unordered_map>
 #include <utility>
 
@@ -20,33 +19,6 @@ bool is_csv_key(std::string_view key) { return equal_ignoring_case(key, csv_key)
 
 /// "autoscaler" for "autoscaler.vms".
 std::string owner_of(const std::string& key) { return key.substr(0, key.find('.')); }
-
-/// A program takes any other name as a parameter. A test holds this list to the keys that a command knows.
-bool is_command_setting(std::string_view key) {
-  constexpr std::array settings{"allow_missing_rows",
-                                "paste_as_code",
-                                "checkpoint",
-                                "chunk_size",
-                                "command",
-                                "cores",
-                                "deadline",
-                                "env",
-                                "inputs",
-                                "log_limit",
-                                "memory",
-                                "outputs",
-                                "precision",
-                                "reduce",
-                                "replicate",
-                                "retries",
-                                "samples",
-                                "seed",
-                                "setup",
-                                "stdin",
-                                "templates",
-                                "time_limit"};
-  return std::ranges::any_of(settings, [&](std::string_view name) { return equal_ignoring_case(name, key); });
-}
 
 double count_values(const Value& value);
 
@@ -140,13 +112,14 @@ void apply_choice(Value& settings, const std::string& key, const Value& swept) {
 
 }  // namespace
 
-Sweep::Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs, std::uint64_t cells_left)
-    : base_(std::move(base)) {
+Sweep::Sweep(const Value* table, Value base, const WorkloadKind& kind, Inputs& inputs,
+             std::uint64_t cells_left)
+    : base_(std::move(base)), kind_(kind) {
   const Value::Table entries = table ? table->table("sweep") : Value::Table{};
   std::vector<Column> csv;
   double count = 1;
   for (const auto& [key, value] : entries) {
-    if (is_csv_key(key)) csv = read_csv(value, keys_are_free, inputs);
+    if (is_csv_key(key)) csv = read_csv(value, inputs);
     count *= is_csv_key(key) ? static_cast<double>(csv[0].choices.size()) : count_values(value);
   }
   if (count > static_cast<double>(cells_left)) {
@@ -159,21 +132,21 @@ Sweep::Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs,
   for (const auto& [key, value] : entries) {
     add_axis(is_csv_key(key) ? csv : std::vector<Column>{{key, value.place, 0, expand(value)}}, inputs);
   }
-  find_owners(keys_are_free);
+  find_owners();
 }
 
-std::vector<Sweep::Column> Sweep::read_csv(const Value& source, bool keys_are_free, Inputs& inputs) const {
+std::vector<Sweep::Column> Sweep::read_csv(const Value& source, Inputs& inputs) const {
   std::vector<Column> columns;
-  for (SweepCsvColumn& read : read_sweep_csv(source, keys_are_free, inputs, max_cells)) {
+  for (SweepCsvColumn& read : read_sweep_csv(source, kind_.runs_program, inputs, max_cells)) {
     Column& column = columns.emplace_back(Column{std::move(read.name), read.place});
     for (const Value& value : read.values) column.choices.push_back({value, value.display()});
     const std::string owner = owner_of(column.key);
     if (equal_ignoring_case(owner, "experiment") && owner != column.key) {
       column.key.erase(0, owner.size() + 1);
       column.is_setting = true;
-    } else if (keys_are_free && equal_ignoring_case(owner, "params")) {
+    } else if (kind_.runs_program && equal_ignoring_case(owner, "params")) {
       column.is_setting = true;
-    } else if (keys_are_free && is_command_setting(owner) &&
+    } else if (std::ranges::count(kind_.settings, lower_case(owner)) > 0 &&
                (owner == column.key || !base_.find_in_any_case(owner))) {
       throw InputError(
           column.place,
@@ -220,13 +193,14 @@ void Sweep::add_axis(std::vector<Column> columns, Inputs& inputs) {
 }
 
 /// Turns a column such as "autoscaler.vms" into the tables that TOML makes of that dotted key.
-void Sweep::find_owners(bool keys_are_free) {
+void Sweep::find_owners() {
   for (Column& column : columns_) {
     const std::string owner = owner_of(column.key);
     const auto is_owner = [&](const std::string& key) { return equal_ignoring_case(key, owner); };
     if (owner == column.key) continue;
     const Value::Entry* given = base_.find_in_any_case(owner);
-    if (!given && !column.is_setting && (keys_are_free || std::ranges::none_of(keys_, is_owner))) continue;
+    if (!given && !column.is_setting && (kind_.runs_program || std::ranges::none_of(keys_, is_owner)))
+      continue;
     column.owner = owner;
     const std::string name = column.key.substr(owner.size() + 1);
     // An empty cell leaves its parameter out, unless a program's placeholder would then stay unfilled.

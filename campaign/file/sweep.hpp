@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "campaign/work/workload.hpp"
+#include "campaign/work/workload_kind.hpp"
 #include "sim/settings/value.hpp"
 
 namespace troupe {
@@ -17,9 +17,8 @@ inline constexpr std::uint64_t max_cells = 1'000'000;
 class Sweep {
  public:
   /// Throws InputError, before it expands anything, if there would be more than `cells_left` cells.
-  /// `base` holds the experiment's other settings. `keys_are_free` if a user's program gives them their
-  /// meaning.
-  Sweep(const Value* table, Value base, bool keys_are_free, Inputs& inputs, std::uint64_t cells_left);
+  /// `base` holds the experiment's other settings.
+  Sweep(const Value* table, Value base, const WorkloadKind& kind, Inputs& inputs, std::uint64_t cells_left);
 
   /// The columns that it adds to the results.
   const std::vector<std::string>& keys() const { return keys_; }
@@ -45,11 +44,12 @@ class Sweep {
     bool is_setting = false;  ///< Whether a CSV file's header says that it is a setting, or part of one.
   };
 
-  std::vector<Column> read_csv(const Value& source, bool keys_are_free, Inputs& inputs) const;
+  std::vector<Column> read_csv(const Value& source, Inputs& inputs) const;
   void add_axis(std::vector<Column> columns, Inputs& inputs);
-  void find_owners(bool keys_are_free);
+  void find_owners();
 
   Value base_;
+  const WorkloadKind& kind_;
   std::vector<Column> columns_;
   std::vector<std::string> keys_;
   std::vector<std::vector<std::size_t>> axes_;  ///< Of each, the positions of its distinct choices.

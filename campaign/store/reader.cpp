@@ -180,12 +180,22 @@ void StoreReader::read_recipes(std::string_view experiment,
   }
 }
 
-std::optional<std::string> StoreReader::fingerprint_of_results(std::string_view experiment) {
+std::vector<JobOrigin> StoreReader::jobs_of_other_builds(const PlannedExperiment& experiment) {
+  std::vector<JobOrigin> origins;
   auto query = database_.query(
-      "SELECT fingerprint FROM jobs WHERE experiment = ? AND EXISTS (SELECT 1 FROM results WHERE job = id) "
-      "LIMIT 1",
-      experiment);
-  return query.step() ? std::optional<std::string>{query.bytes(0)} : std::nullopt;
+      "SELECT id, cell, fingerprint, listed FROM jobs WHERE experiment = ? AND fingerprint != ? "
+      "AND EXISTS (SELECT 1 FROM results WHERE job = id)",
+      experiment.name, experiment.fingerprint);
+  while (query.step())
+    origins.push_back({query.digest(0), query.digest(1), std::string{query.bytes(2)}, query.number(3) != 0});
+  return origins;
+}
+
+StoredJob StoreReader::job(const Digest& id) {
+  auto query = database_.query("SELECT sealed FROM jobs WHERE id = ?", id);
+  auto job = query.step() ? unseal<StoredJob>(query.bytes(0)) : std::nullopt;
+  if (!job) damaged("a job fails its checksum");
+  return std::move(*job);
 }
 
 std::vector<Failure> StoreReader::failures(const Digest& job, std::uint64_t samples) {

@@ -15,6 +15,14 @@ namespace troupe {
 inline constexpr std::uint64_t store_format_version = 2;
 inline constexpr std::uint64_t store_application_id = 0x54727065;  // "Trpe"
 
+/// The build that a job's stored results come from, or the last one that reproduced them.
+struct JobOrigin {
+  Digest job;
+  Digest cell;
+  std::string fingerprint;
+  bool is_listed = false;  ///< Whether the stored plan has released the job.
+};
+
 /// Reads a run folder, also while a coordinator writes to it. It holds no lock between calls, nor during a
 /// visit. Whatever it returns has passed its checksum; damage is thrown as Error. One thread at a time.
 class StoreReader {
@@ -44,8 +52,10 @@ class StoreReader {
   void read_recipes(std::string_view experiment,
                     const std::function<void(const Digest&, const Recipe&)>& visit);
 
-  /// Of the build that simulated an experiment's stored results, also if it has since left the plan.
-  std::optional<std::string> fingerprint_of_results(std::string_view experiment);
+  /// The experiment's jobs that have results under another fingerprint than its own.
+  std::vector<JobOrigin> jobs_of_other_builds(const PlannedExperiment& experiment);
+  /// Of this plan or an earlier one.
+  StoredJob job(const Digest& id);
 
   /// In sample order, cut to the first `samples`: a job that once had more keeps their failures.
   std::vector<Failure> failures(const Digest& job, std::uint64_t samples = max_samples);

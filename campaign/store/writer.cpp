@@ -142,6 +142,14 @@ void StoreWriter::rename_cells(const CampaignPlan& plan) {
   if (tables_.exist()) transaction([&] { files_.rename_cells(plan); });
 }
 
+void StoreWriter::set_fingerprint(const std::vector<Digest>& jobs, std::string_view fingerprint) {
+  if (jobs.empty()) return;
+  transaction([&] {
+    for (const Digest& job : jobs)
+      database_.run("UPDATE jobs SET fingerprint = ? WHERE id = ?", fingerprint, job);
+  });
+}
+
 void StoreWriter::commit(const Batch& batch) {
   transaction([&] { tables_.apply(batch); });
 }

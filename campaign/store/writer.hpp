@@ -46,6 +46,8 @@ class StoreWriter {
   void forget_superseded();
   /// A cell keeps its results when the sweep changes around it, but its folder in outputs/ shows the sweep.
   void rename_cells(const CampaignPlan& plan);
+  /// Records that a build has reproduced these jobs' results.
+  void set_fingerprint(const std::vector<Digest>& jobs, std::string_view fingerprint);
 
   /// Returns once the batch is durable. The first batch of a new folder must carry a plan.
   void commit(const Batch& batch);

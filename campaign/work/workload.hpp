@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -118,10 +117,6 @@ class Workload {
 
   /// How many stored samples of finished jobs count as failed, because they lack a row where others have one.
   virtual std::uint64_t samples_without_row() const { return 0; }
-
-  /// Whether results depend on this build's simulator, so that a build of another fingerprint cannot add to
-  /// them.
-  virtual bool depends_on_build() const = 0;
 };
 
 }  // namespace troupe

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "campaign/workloads/command/program.hpp"
+#include "campaign/workloads/kinds.hpp"
 
 namespace troupe {
 
@@ -14,7 +15,7 @@ RowCoverage read_coverage(StoreReader& store, const StoredJob& job) {
 }
 
 bool FailedSamples::expects_rows(const StoredJob& job) const {
-  return job.role == Role::result && plan_.experiments.at(job.experiment).kind == "command" &&
+  return job.role == Role::result && workload_kind(plan_.experiments.at(job.experiment).kind).runs_program &&
          !Program::of(*job.recipe).allows_missing_rows;
 }
 

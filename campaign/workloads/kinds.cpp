@@ -1,70 +1,48 @@
 #include "campaign/workloads/kinds.hpp"
 
-#include <algorithm>
 #include <array>
 
-#include "campaign/workloads/command/runner.hpp"
-#include "campaign/workloads/command/workload.hpp"
-#include "campaign/workloads/execute/workload.hpp"
-#include "campaign/workloads/simulate/episode_runner.hpp"
-#include "campaign/workloads/simulate/simulate.hpp"
-#include "campaign/workloads/stopping_rules.hpp"
-#include "campaign/workloads/train/train.hpp"
-#include "campaign/workloads/train/training.hpp"
-
 namespace troupe {
+
+// Each is defined beside its workload.
+extern const WorkloadKind simulate_kind, train_kind, command_kind, execute_kind;
+
 namespace {
 
+constexpr std::array kinds{&simulate_kind, &train_kind, &command_kind, &execute_kind};
+
+const WorkloadKind& find_kind(std::string_view name, std::string_view WorkloadKind::* key) {
+  const auto* found = std::ranges::find(kinds, name, key);
+  if (found == kinds.end()) throw Error("this build does not know '" + std::string{name} + "'");
+  return **found;
+}
+
 template <class Make>
-struct Maker {
-  std::string_view name;
-  Make* make;
-};
-using WorkloadMaker = Maker<std::unique_ptr<Workload>()>;
-using RunnerMaker = Maker<std::unique_ptr<Runner>(const Recipe&, NodeStorage&)>;
-using SequenceMaker = Maker<std::unique_ptr<Sequence>(const Recipe&, NodeStorage&)>;
-
-constexpr std::array workloads{
-    WorkloadMaker{"simulate", make_simulate_workload},
-    WorkloadMaker{"train", make_train_workload},
-    WorkloadMaker{"command", make_command_workload},
-    WorkloadMaker{"execute", make_execute_workload},
-};
-
-constexpr std::array runners{
-    RunnerMaker{episode_runner_name, make_episode_runner},
-    RunnerMaker{"command", make_command_runner},
-};
-
-constexpr std::array sequences{
-    SequenceMaker{training_runner_name, make_training},
-};
-
-template <class Table>
-auto find_maker(const Table& table, std::string_view name) {
-  const auto found = std::ranges::find(table, name, &Table::value_type::name);
-  if (found == table.end()) throw Error("this build cannot run '" + std::string{name} + "'");
-  return found->make;
+auto make_with(Make* make, const Recipe& recipe, NodeStorage& storage) {
+  if (!make) throw Error("this build cannot run '" + recipe.runner + "' in such chunks");
+  return make(recipe, storage);
 }
 
 }  // namespace
 
-std::vector<std::string_view> workload_kinds() {
-  std::vector<std::string_view> kinds(workloads.size());
-  std::ranges::transform(workloads, kinds.begin(), &WorkloadMaker::name);
-  return kinds;
+std::vector<std::string_view> workload_kind_names() {
+  std::vector<std::string_view> names(kinds.size());
+  std::ranges::transform(kinds, names.begin(), &WorkloadKind::name);
+  return names;
 }
 
-std::unique_ptr<Workload> make_workload(std::string_view kind) {
-  return with_stopping_rules(find_maker(workloads, kind)());
+const WorkloadKind& workload_kind(std::string_view name) { return find_kind(name, &WorkloadKind::name); }
+
+const WorkloadKind& kind_that_runs(const Recipe& recipe) {
+  return find_kind(recipe.runner, &WorkloadKind::runner);
 }
 
 std::unique_ptr<Sequence> make_sequence(const Recipe& recipe, NodeStorage& storage) {
-  return find_maker(sequences, recipe.runner)(recipe, storage);
+  return make_with(kind_that_runs(recipe).make_sequence, recipe, storage);
 }
 
 std::unique_ptr<Runner> make_runner(const Recipe& recipe, NodeStorage& storage) {
-  return find_maker(runners, recipe.runner)(recipe, storage);
+  return make_with(kind_that_runs(recipe).make_runner, recipe, storage);
 }
 
 }  // namespace troupe

@@ -1,19 +1,17 @@
 #pragma once
 
-#include <memory>
-#include <string_view>
-#include <vector>
-
-#include "campaign/work/runner.hpp"
-#include "campaign/work/workload.hpp"
+#include "campaign/work/workload_kind.hpp"
 
 namespace troupe {
 
 /// The values of an experiment's `kind`.
-std::vector<std::string_view> workload_kinds();
-std::unique_ptr<Workload> make_workload(std::string_view kind);
+std::vector<std::string_view> workload_kind_names();
 
-/// For a recipe of `Shape::sequential` and of any other shape. Both throw Error for an unknown runner.
+/// Both throw Error for a name that this build does not know.
+const WorkloadKind& workload_kind(std::string_view name);
+const WorkloadKind& kind_that_runs(const Recipe& recipe);
+
+/// For a recipe of `Shape::sequential`, and of any other shape.
 std::unique_ptr<Sequence> make_sequence(const Recipe& recipe, NodeStorage& storage);
 std::unique_ptr<Runner> make_runner(const Recipe& recipe, NodeStorage& storage);
 

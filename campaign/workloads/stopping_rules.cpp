@@ -75,8 +75,8 @@ struct Rule {
   std::optional<Precision> precision;
 };
 
-/// A job on its way to a precision.
-struct Climb {
+/// A job that gets more samples until it meets a precision.
+struct GrowingJob {
   std::uint64_t most_samples = 0;
   std::uint64_t released = 0;
   std::uint64_t read = 0;  ///< The samples before this are in `moments`.
@@ -86,13 +86,12 @@ struct Climb {
 
 class StoppingRules final : public Workload, private JobSink {
  public:
-  explicit StoppingRules(std::unique_ptr<Workload> inner) : inner_(std::move(inner)) {}
+  explicit StoppingRules(const WorkloadKind& kind) : kind_(kind), inner_(kind.make_workload()) {}
 
   void set_swept_keys(const std::vector<std::string>& keys) override { inner_->set_swept_keys(keys); }
   PeakResources peak_resources() const override { return inner_->peak_resources(); }
   std::uint64_t samples_without_row() const override { return inner_->samples_without_row(); }
   bool has_side_effects() const override { return inner_->has_side_effects(); }
-  bool depends_on_build() const override { return inner_->depends_on_build(); }
   std::optional<std::string> go_on_from(const Recipe& stored, std::optional<std::uint32_t> cell) override {
     return inner_->go_on_from(stored, cell);
   }
@@ -104,7 +103,7 @@ class StoppingRules final : public Workload, private JobSink {
       settings.refuse("deadline", "'deadline' must be above 0");
     if (const Value* precision = settings.find("precision")) rule.precision.emplace(*precision);
     // A program's keys show only when it runs, but the simulator's are known.
-    if (rule.precision && depends_on_build()) rule.precision->check_metric(possible_metric_names());
+    if (rule.precision && kind_.plays_episodes) rule.precision->check_metric(metric_names());
     if (rule.deadline > Duration{} || rule.precision) {
       is_open_ended_ = is_open_ended_ || !settings.has("samples");
       settings.supply("samples", max_samples);
@@ -128,11 +127,11 @@ class StoppingRules final : public Workload, private JobSink {
 
   void on_finished(const Job& job, std::uint64_t failed, JobSink& sink) override {
     sink_ = &sink;
-    if (const auto climb = climbs_.find(job.id); climb != climbs_.end()) {
+    if (const auto growth = growing_.find(job.id); growth != growing_.end()) {
       const Precision& precision = *rules_.at(job.cell).precision;
-      if (needs_more(job, failed, precision, climb->second))
-        return release_more(job, precision, climb->second);
-      climbs_.erase(climb);
+      if (needs_more(job, failed, precision, growth->second))
+        return release_more(job, precision, growth->second);
+      growing_.erase(growth);
     }
     inner_->on_finished(job, failed, *this);
   }
@@ -146,8 +145,8 @@ class StoppingRules final : public Workload, private JobSink {
     if (!precision) return sink_->release(std::move(job));
     if (job.columns && !job.columns->empty())
       precision->check_metric({job.columns->begin(), job.columns->end()});
-    Climb& climb = climbs_[job.id] = {.most_samples = job.samples};
-    release_more(std::move(job), *precision, climb);
+    GrowingJob& growth = growing_[job.id] = {.most_samples = job.samples};
+    release_more(std::move(job), *precision, growth);
   }
 
   void read(const Job& job, Range range, const std::function<void(Range, const Output&)>& visit) override {
@@ -158,56 +157,57 @@ class StoppingRules final : public Workload, private JobSink {
     return sink_->keep(std::move(name), std::move(bytes));
   }
 
-  void release_more(Job job, const Precision& precision, Climb& climb) {
+  void release_more(Job job, const Precision& precision, GrowingJob& growth) {
     const std::uint64_t chunk = job.grid_step();
-    const std::uint64_t passed = std::max(climb.released + 1, precision.min_samples) - 1;
-    job.samples = climb.released = std::min(check_after(passed / chunk) * chunk, climb.most_samples);
+    const std::uint64_t passed = std::max(growth.released + 1, precision.min_samples) - 1;
+    job.samples = growth.released = std::min(check_after(passed / chunk) * chunk, growth.most_samples);
     sink_->release(std::move(job));
   }
 
-  bool needs_more(const Job& job, std::uint64_t failed, const Precision& precision, Climb& climb) {
-    if (job.samples < climb.released) return false;  // The deadline has passed.
+  bool needs_more(const Job& job, std::uint64_t failed, const Precision& precision, GrowingJob& growth) {
+    if (job.samples < growth.released) return false;  // The deadline has passed.
     MetricReader reader{job.columns, precision.metric};
-    sink_->read(job, {std::exchange(climb.read, job.samples), job.samples},
+    sink_->read(job, {std::exchange(growth.read, job.samples), job.samples},
                 [&](Range range, const Output& output) {
                   reader.read(range, output, [&](Range row, double value) {
-                    climb.moments.add(row.first, value, static_cast<double>(row.count()));
+                    growth.moments.add(row.first, value, static_cast<double>(row.count()));
                   });
                 });
-    climb.missing += reader.missing();
-    if (precision.is_met(climb.moments, job.samples) || 2 * failed > job.samples) {
-      if (climb.missing > 0) {
+    growth.missing += reader.missing();
+    if (precision.is_met(growth.moments, job.samples) || 2 * failed > job.samples) {
+      if (growth.missing > 0) {
         spdlog::warn("{}: a cell stops at {} samples, with {} of '{}' missing", precision.place.text(),
-                     count_text(job.samples), counted(climb.missing, "value"), printable(precision.metric));
+                     count_text(job.samples), counted(growth.missing, "value"), printable(precision.metric));
       }
       return false;
     }
-    if (climb.moments.units() == 0) {
+    if (growth.moments.units() == 0) {
       throw InputError(
           precision.place,
           fmt::format(
               "none of the first {} samples has a number for '{}'; 'min_samples' makes the first check later",
               count_text(job.samples), printable(precision.metric)));
     }
-    if (job.samples < climb.most_samples) return true;
+    if (job.samples < growth.most_samples) return true;
     spdlog::warn("{}: a cell stops at its {} samples with '{}' at {:.6g} ± {:.3g}, short of the precision",
                  precision.place.text(), count_text(job.samples), printable(precision.metric),
-                 climb.moments.rows().mean(), climb.moments.half_width());
+                 growth.moments.rows().mean(), growth.moments.half_width());
     return false;
   }
 
+  const WorkloadKind& kind_;
   std::unique_ptr<Workload> inner_;
   JobSink* sink_ = nullptr;
   std::uint32_t cell_count_ = 0;
   bool is_open_ended_ = false;
   std::unordered_map<std::uint32_t, Rule> rules_;  ///< By cell.
-  std::unordered_map<Digest, Climb> climbs_;
+  std::unordered_map<Digest, GrowingJob> growing_;
 };
 
 }  // namespace
 
-std::unique_ptr<Workload> with_stopping_rules(std::unique_ptr<Workload> workload) {
-  return std::make_unique<StoppingRules>(std::move(workload));
+std::unique_ptr<Workload> with_stopping_rules(const WorkloadKind& kind) {
+  return std::make_unique<StoppingRules>(kind);
 }
 
 }  // namespace troupe

@@ -1,6 +1,7 @@
 """The results of each policy, learner and cloud feature stay the same, byte for byte.
 
-After a change that is meant to alter results, rewrite the digests, and see in the diff what it touched:
+After a change that is meant to alter results, raise `model_version` in campaign/CMakeLists.txt, so that the new build
+adds to no older one's results. Then rewrite the digests, and see in the diff what the change touched:
 
     TROUPE_REWRITE_PINNED=1 python3 -m pytest tests/e2e/test_pinned.py
 """
@@ -8,6 +9,8 @@ import hashlib
 import json
 import os
 import re
+
+import pytest
 
 from harness import ROOT
 
@@ -73,13 +76,31 @@ def digest_of(text):
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def rewrite(path, found):
+    pinned = json.loads(path.read_text())
+    changed = [name for name in pinned if found.get(name, pinned[name]) != pinned[name]]
+    assert not changed or found["model version"] > pinned["model version"], f"raise model_version for {changed}"
+    path.write_text(json.dumps(found, indent=2) + "\n")
+
+
+def test_a_digest_is_rewritten_only_under_a_new_model_version(tmp_path):
+    path = tmp_path / "pinned.json"
+    path.write_text('{"model version": 1, "old": "a"}')
+    rewrite(path, {"model version": 1, "old": "a", "new": "b"})
+    with pytest.raises(AssertionError, match="raise model_version"):
+        rewrite(path, {"model version": 1, "old": "c", "new": "b"})
+    assert json.loads(path.read_text()) == {"model version": 1, "old": "a", "new": "b"}
+    rewrite(path, {"model version": 2, "old": "c"})
+    assert json.loads(path.read_text())["old"] == "c"
+
+
 def test_results_are_those_that_were_pinned(troupe):
     troupe.write("prices.json", json.dumps({"SpotPriceHistory": PRICES}))
     troupe.write("c.toml", "seed = 11\n" + "".join(
         f"[[experiment]]\nname = '{name}'\nworkflow = 'montage:30'\nruntime_scale = 10\nsamples = 12\n{keys}\n"
         for name, keys in CASES.items()))
     troupe("run", "c.toml", "--out", "run")
-    found = {}
+    found = {"model version": int(re.search(r"fingerprint m(\d+)_", troupe("--version").stdout)[1])}
     for name, keys in CASES.items():
         rows = troupe("results", "run", "--experiment", name).stdout
         assert rows.count("\n") > 12, name
@@ -88,7 +109,7 @@ def test_results_are_those_that_were_pinned(troupe):
             found[f"{name} curve"] = digest_of(troupe("results", "run", "--experiment", name, "--curve").stdout)
             found[f"{name} policy"] = digest_of(troupe("export", "run", "--experiment", name).stdout)
     if "TROUPE_REWRITE_PINNED" in os.environ:
-        PINNED.write_text(json.dumps(found, indent=2) + "\n")
+        rewrite(PINNED, found)
     pinned = json.loads(PINNED.read_text())
     assert [name for name in {**pinned, **found} if pinned.get(name) != found.get(name)] == []
 

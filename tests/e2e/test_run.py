@@ -185,11 +185,11 @@ def test_a_change_that_would_alter_results_needs_redo(troupe, old, new, key, exp
     assert digest(troupe, "run") == digest(troupe, "fresh") != before
 
 
-def test_another_simulator_reads_the_folder_but_does_not_add_to_it(troupe):
+def test_another_model_version_reads_the_folder_but_does_not_add_to_it(troupe):
     troupe("run", troupe.write("c.toml", SMALL), "--out", "run")
     before = digest(troupe, "run")
     with sqlite3.connect(troupe.folder / "run/campaign.db") as store:
-        store.execute("UPDATE jobs SET fingerprint = 'feedface' WHERE experiment = 'learned'")
+        store.execute("UPDATE jobs SET fingerprint = 'm0_feedface' WHERE experiment = 'learned'")
     troupe("resume", "run")
     assert digest(troupe, "run") == before
 

@@ -36,7 +36,7 @@ class LogsCommand : public Command {
       for (const auto& [key, value] : selection.labels_of(*job))
         name += fmt::format("{}={} ", key, printable(value));
       if (job->role == Role::helper && sample_) continue;
-      const bool is_program = job->recipe->runner == "command";
+      const bool is_program = kind_that_runs(*job->recipe).runs_program;
       if (!only_failed_ && is_program) show_logs(store, *job, name, {0, job->samples});
       for (const Failure& failure : failed.of(*job)) {
         if (stream_.empty()) {

@@ -105,7 +105,7 @@ class ReplayCommand : public Command {
   }
 
   Exit replay_program(StoreReader& store, const StoredJob& job, std::uint64_t sample) const {
-    if (job.recipe->runner != "command")
+    if (!kind_that_runs(*job.recipe).runs_program)
       throw InputError("only episodes and `command` samples can be replayed");
     if (format_ || (out_ && !print_))
       throw InputError("--format and --out are for episodes, and this is a user's program");

@@ -49,11 +49,14 @@ function timeUnit(seconds) {
   return { title: `Time (${name})`, of: (time) => time / size };
 }
 
+/** The endings of a metric's name that are units, and how each is written. */
+const UNITS = { s: "s", ms: "ms", usd: "US$", gb: "GB", kwh: "kWh" };
+
 /** "makespan_s" as "Makespan (s)". */
 function metricTitle(metric) {
-  const [, name, unit] = metric.match(/^(.*?)(?:_(s|ms|usd|gb))?$/s);
+  const [, name, unit] = metric.match(new RegExp(`^(.*?)(?:_(${Object.keys(UNITS).join("|")}))?$`, "s"));
   const words = name.replaceAll("_", " ");
-  return words.charAt(0).toUpperCase() + words.slice(1) + (unit ? ` (${{ usd: "US$", gb: "GB" }[unit] ?? unit})` : "");
+  return words.charAt(0).toUpperCase() + words.slice(1) + (unit ? ` (${UNITS[unit]})` : "");
 }
 
 /** `columns` are titles, with a leading ">" for a numeric column. A row is a list of contents, or a ready element. */

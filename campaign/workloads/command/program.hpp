@@ -45,7 +45,9 @@ Digest digest_of(const std::vector<FileRef>& files);
 /// The cause, for a message.
 std::string checkpoint_is_folder(std::string_view name);
 
-/// A user's command, as the settings of a recipe for the runner "command".
+inline constexpr const char* command_runner_name = "command";
+
+/// A user's command, as the settings of a recipe for that runner.
 struct Program {
   /// What one process computes.
   enum class Unit : std::uint8_t {

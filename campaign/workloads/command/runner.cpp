@@ -1,24 +1,18 @@
 #include "campaign/workloads/command/runner.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <mutex>
 
-#include "campaign/store/output_files.hpp"
 #include "campaign/workloads/command/capture.hpp"
 #include "campaign/workloads/command/failed_files.hpp"
-#include "sim/base/error.hpp"
 #include "sim/base/text.hpp"
 
 namespace troupe {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 /// A node's idle sandboxes. They pass from job to job, and with them their copies of the inputs.
@@ -68,129 +62,6 @@ class VersionSink final : public OutputSink {
   std::string output_;
   std::string error_;
 };
-
-/// Sends a program's checkpoint file to the coordinator whenever it has been replaced.
-class CheckpointWatch {
- public:
-  CheckpointWatch(std::string name, Range samples, Scratch& scratch, Attempt& attempt)
-      : name_(std::move(name)), samples_(samples), scratch_(scratch), attempt_(attempt) {
-    // A checkpoint is named after its range, as a job's last chunk changes with the number of samples.
-    if (auto saved = attempt.checkpoint(); saved && saved->name == range_folder_name(samples)) {
-      saved->name = name_;
-      scratch.copy_in(*saved);
-    }
-    seen_ = FileStamp::at(scratch.folder() / name_);
-  }
-
-  Clock::time_point due() const { return due_; }
-
-  /// Only a file can be collected, so such a program would start afresh every time.
-  std::optional<std::string> find_fault() const {
-    std::error_code unreadable;
-    if (!fs::is_directory(scratch_.folder() / name_, unreadable)) return std::nullopt;
-    return checkpoint_is_folder(name_);
-  }
-
-  void look() {
-    const Clock::time_point start = Clock::now();
-    if (auto file = scratch_.snapshot(name_, seen_)) {
-      file->name = range_folder_name(samples_);
-      attempt_.save_checkpoint(samples_.first, *file);
-    }
-    // However large the file, copying it takes at most a tenth of the time.
-    due_ = start + std::max<Clock::duration>(interval, 10 * (Clock::now() - start));
-  }
-
-  /// A program that rewrites the file in place may have been killed halfway through.
-  void look_after_crash() {
-    if (FileStamp::at(scratch_.folder() / name_).inode != seen_.inode) look();
-  }
-
- private:
-  static constexpr Duration interval = 200ms;
-
-  std::string name_;
-  Range samples_;
-  Scratch& scratch_;
-  Attempt& attempt_;
-  FileStamp seen_;
-  Clock::time_point due_ = Clock::now() + interval;
-};
-
-std::string why_it_cannot_start(const Launch& launch, int error) {
-  const fs::path folder{launch.folder};
-  const std::string& program = launch.arguments[0];
-  if (access((folder / launch.stdin_path).c_str(), R_OK) != 0) {
-    return fmt::format("its standard input '{}' is not {}", launch.stdin_path,
-                       launch.stdin_path.starts_with('/') ? "on this node" : "among its inputs");
-  }
-  const std::string cannot = fmt::format("cannot start '{}': ", program);
-  if (error != ENOENT) return cannot + std::generic_category().message(error);
-  const bool is_here = access((folder / program).c_str(), F_OK) == 0;
-  if (program.find('/') == std::string::npos) {
-    return cannot + (is_here ? fmt::format("it is not in the PATH; write './{}'", program)
-                             : "it is not in the node's PATH");
-  }
-  return cannot + (is_here
-                       ? "its interpreter or loader is missing; check the #! line, also for Windows line ends"
-                       : "the node has no such file");
-}
-
-std::string failure_text(const Launch& launch, const Ending& ending) {
-  if (ending.start_error != 0) return why_it_cannot_start(launch, ending.start_error);
-  if (ending.out_of_memory)
-    return "out of memory: the kernel killed it; set `memory` to what one process needs";
-  if (ending.signal != 0)
-    return fmt::format("killed by signal {} ({})", ending.signal, strsignal(ending.signal));
-  if (ending.exit_status == 0) return "cut short by SIGTERM";
-  return fmt::format("exit status {}", ending.exit_status);
-}
-
-/// Runs a program until it ends or must be killed. Gives the cause if it fails.
-std::optional<ProcessFailure> supervise(const Launch& launch, ProcessSupervisor& supervisor,
-                                        Duration time_limit, OutputSink& sink, Attempt& attempt,
-                                        CheckpointWatch* checkpoint) {
-  const int cancel = attempt.cancel_descriptor();
-  const Clock::time_point limit =
-      time_limit > 0s ? Clock::now() + std::min<Duration>(time_limit, 87'600h) : Clock::time_point::max();
-  supervisor.start(launch);
-  std::optional<Ending> ending;
-  while (!ending) {
-    const Clock::time_point now = Clock::now();
-    const bool must_end = attempt.cancelled() || sink.overflowed() || now >= limit;
-    if (checkpoint && (must_end || now >= checkpoint->due())) {
-      checkpoint->look();
-      if (auto fault = checkpoint->find_fault()) {
-        supervisor.kill(sink);
-        return ProcessFailure{std::move(*fault)};
-      }
-    }
-    if (must_end) {
-      supervisor.kill(sink);
-      return ProcessFailure{now >= limit
-                                ? fmt::format("it ran past its time limit of {}", duration_text(time_limit))
-                                : "cut short"};
-    }
-    const Clock::time_point wake = checkpoint ? std::min(limit, checkpoint->due()) : limit;
-    ending = supervisor.wait(sink, cancel, std::chrono::ceil<Duration>(wake - now));
-  }
-  if (ending->succeeded()) {
-    if (auto fault = checkpoint ? checkpoint->find_fault() : std::nullopt)
-      return ProcessFailure{std::move(*fault)};
-    return std::nullopt;
-  }
-  if (checkpoint) ending->signal != 0 ? checkpoint->look_after_crash() : checkpoint->look();
-  if (ending->terminated) {
-    // If the node got the same signal, it is about to cancel this attempt, which then uses up no retry.
-    pollfd cancelled{cancel, POLLIN, 0};
-    poll(&cancelled, 1, 1000);
-  }
-  // Shells and the loader end with these when a command or a library is missing or cannot be run.
-  const bool found_nothing = ending->exit_status == 126 || ending->exit_status == 127;
-  return ProcessFailure{failure_text(launch, *ending), ending->start_error != 0 ? FailedAt::start
-                                                       : found_nothing          ? FailedAt::lookup
-                                                                                : FailedAt::run};
-}
 
 }  // namespace
 
@@ -291,16 +162,15 @@ std::optional<ProcessFailure> CommandRunner::run_process(Range samples, Sandbox&
     for (const std::string& name : program_.outputs)
       fs::create_directories((scratch.folder() / name).parent_path());
   }
-  std::optional<CheckpointWatch> checkpoint;
+  std::optional<CheckpointFile> checkpoint;
   if (!program_.checkpoint.empty())
-    checkpoint.emplace(fill(program_.checkpoint, placeholders), samples, scratch, attempt);
+    checkpoint.emplace(CheckpointFile{fill(program_.checkpoint, placeholders), samples, scratch});
 
   const std::vector<std::string> arguments = fill(program_.command, placeholders);
   const std::string stdin_path = fill(program_.stdin_file, placeholders);
   Launch launch = launch_of(arguments, scratch);
   if (!stdin_path.empty()) launch.stdin_path = stdin_path;
-  return supervise(launch, sandbox.supervisor, program_.time_limit, sink, attempt,
-                   checkpoint ? &*checkpoint : nullptr);
+  return supervise(launch, sandbox.supervisor, program_.time_limit, sink, attempt, checkpoint);
 }
 
 Launch CommandRunner::launch_of(std::span<const std::string> arguments, const Scratch& scratch) const {
@@ -340,7 +210,7 @@ std::shared_ptr<const Surroundings> CommandRunner::run_setup(Range samples, Atte
     const Surroundings own = Surroundings::of_node();
     Capture capture{samples, 0};
     const Launch launch{arguments, own.environment, sandbox.scratch.folder().native()};
-    if (const auto failure = supervise(launch, sandbox.supervisor, {}, capture, attempt, nullptr))
+    if (const auto failure = supervise(launch, sandbox.supervisor, {}, capture, attempt))
       throw SampleFailure{samples,
                           fmt::format("`setup` failed: {}{}", failure->cause, capture.last_words()),
                           {},
@@ -359,7 +229,7 @@ std::string CommandRunner::ask_version(Range samples, Sandbox& sandbox, Attempt&
   const Clock::time_point start = Clock::now();
   VersionSink sink;
   const auto failure = supervise(launch_of(arguments, sandbox.scratch), sandbox.supervisor,
-                                 program_.time_limit, sink, attempt, nullptr);
+                                 program_.time_limit, sink, attempt);
   answer.text = sink.text();
   if (sink.overflowed()) throw SampleFailure{samples, "`version` printed more than the limit of 64 KiB"};
   if (failure || answer.text.empty()) {

@@ -5,11 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "campaign/work/runner.hpp"
+#include "campaign/workloads/command/process_run.hpp"
 #include "campaign/workloads/command/program.hpp"
-#include "campaign/workloads/command/scratch.hpp"
 #include "campaign/workloads/command/setup.hpp"
-#include "campaign/workloads/command/supervisor.hpp"
 #include "campaign/workloads/command/versions.hpp"
 
 namespace troupe {
@@ -20,11 +18,6 @@ struct Sandbox {
 
   Scratch scratch;
   ProcessSupervisor supervisor;
-};
-
-struct ProcessFailure {
-  std::string cause;
-  FailedAt at = FailedAt::run;
 };
 
 /// Runs a user's program once for each sample, or once for a whole chunk.

@@ -60,19 +60,6 @@ bool lease(const Descriptor& file) {
 
 }  // namespace
 
-FileStamp FileStamp::of(const struct stat& status) {
-  const auto nanoseconds = [](timespec time) {
-    return std::int64_t{time.tv_sec % (1LL << 33)} * 1'000'000'000 + time.tv_nsec;
-  };
-  return {status.st_ino,   status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
-          status.st_nlink, status.st_mode};
-}
-
-FileStamp FileStamp::at(const fs::path& path) {
-  struct stat status{};
-  return lstat(path.c_str(), &status) == 0 ? of(status) : FileStamp{};
-}
-
 void rank_times(std::span<FileRef> files, std::uint64_t first) {
   std::vector<std::uint64_t> times(files.size());
   std::ranges::transform(files, times.begin(), &FileRef::time_order);

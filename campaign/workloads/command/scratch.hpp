@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -10,27 +8,13 @@
 #include <unordered_map>
 #include <vector>
 
+#include "campaign/work/file_stamp.hpp"
 #include "campaign/work/runner.hpp"
 
 namespace troupe {
 
 /// The most files that one process may hand back.
 inline constexpr std::size_t max_output_files = 10'000;
-
-/// Changes whenever a file is written, replaced, linked or given other permissions.
-struct FileStamp {
-  std::uint64_t inode = 0;
-  std::int64_t size_bytes = 0;
-  std::int64_t modified_ns = 0;
-  std::int64_t changed_ns = 0;
-  std::uint64_t links = 0;
-  std::uint32_t mode = 0;
-
-  static FileStamp of(const struct stat& status);
-  /// Of a link itself, not its target. All zero if there is no such file.
-  static FileStamp at(const std::filesystem::path& path);
-  bool operator==(const FileStamp&) const = default;
-};
 
 /// Renumbers `time_order` from `first` up, without gaps. Equal ones stay equal.
 void rank_times(std::span<FileRef> files, std::uint64_t first = 0);

@@ -207,9 +207,9 @@ Job ProgramSettings::job() const {
   // A sample goes alone if it may need its checkpoint, or if only one may ever be in doubt.
   const bool whole = program.unit != Program::Unit::sample || !program.checkpoint.empty() || !replicate;
   const std::uint64_t grid = program.unit == Program::Unit::chunk ? program.chunk_size : 1;
-  return {.recipe = std::make_shared<const Recipe>(Recipe{"command", program.json(), inputs.sorted(),
-                                                          whole ? Shape::whole : Shape::divisible, cores,
-                                                          memory_bytes}),
+  return {.recipe = std::make_shared<const Recipe>(
+              Recipe{command_runner_name, program.json(), inputs.sorted(),
+                     whole ? Shape::whole : Shape::divisible, cores, memory_bytes}),
           .samples = 1,
           .chunk_size = whole ? grid : 0,
           .allowed_end = program.is_adaptive() ? adaptive_chunk_end : nullptr,

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "campaign/work/file_stamp.hpp"
 #include "campaign/workloads/command/program.hpp"
-#include "campaign/workloads/command/scratch.hpp"
 
 namespace troupe {
 

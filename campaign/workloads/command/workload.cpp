@@ -1,5 +1,3 @@
-#include "campaign/workloads/command/workload.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,13 +5,14 @@
 #include <map>
 #include <random>
 
-#include "campaign/store/output_files.hpp"
 #include "campaign/work/row_coverage.hpp"
+#include "campaign/work/workload_kind.hpp"
+#include "campaign/workloads/command/manifest.hpp"
+#include "campaign/workloads/command/runner.hpp"
 #include "campaign/workloads/command/seeds.hpp"
 #include "campaign/workloads/command/settings.hpp"
 #include "campaign/workloads/command/versions.hpp"
 #include "sim/base/text.hpp"
-#include "sim/settings/json_writer.hpp"
 
 namespace troupe {
 namespace {
@@ -21,80 +20,29 @@ namespace {
 constexpr const char* manifest_name = "manifest.json";
 constexpr std::uint64_t max_reduced_processes = 100'000;
 
-/// What the processes of a finished cell yielded, as a `reduce` command gets it.
-class Manifest {
- public:
-  Manifest(Program program, const Cell& cell, std::uint64_t samples)
-      : program_(std::move(program)), top_(JsonWriter::object(json_)), chunks_(write_head(cell, samples)) {}
-
-  void add(Range stored, const Output& output, InputSet& files) {
-    std::map<std::uint64_t, Entry> entries;
-    if (program_.is_adaptive()) {
-      for (const Record& record : output.records) {
-        if (record.kind == Record::Kind::standard_output) entries[record.range.first].range = record.range;
-      }
-    } else {
-      const std::uint64_t step = std::max<std::uint64_t>(program_.chunk_size, 1);
-      for (std::uint64_t first = stored.first; first < stored.end; first += step) {
-        entries[first].range = {first, std::min(first + step, stored.end)};
-      }
-    }
-    const auto entry_of = [&](Range range) -> Entry& {
-      const auto after = entries.upper_bound(range.first);
-      if (after == entries.begin()) throw Error("a stored result lies in no chunk");
-      return std::prev(after)->second;
-    };
-    for (const Record& record : output.records) {
-      if (record.kind == Record::Kind::row) entry_of(record.range).rows.emplace_back(record.text);
-    }
-    for (const OutputFile& written : output.files) {
-      FileRef file = written.file;
-      file.name = fmt::format("chunks/{}/{}", range_folder_name(written.range), file.name);
-      if (!file.is_folder()) entry_of(written.range).files.emplace_back(file.name);
-      files.replace(file);
-    }
-    for (const auto& [first, entry] : entries) {
-      auto chunk = JsonWriter::object(chunks_.item());
-      chunk.add("first", first);
-      chunk.add("count", entry.range.count());
-      chunk.add("chunk", program_.chunk_number(first));
-      chunk.add("seed", program_.seed_at(first));
-      chunk.add("files", entry.files);
-      auto rows = JsonWriter::list(chunk.member("rows"));
-      for (const std::string_view row : entry.rows) rows.item() += row;
-      rows.close();
-      chunk.close();
-    }
-  }
-
-  std::string finish() {
-    chunks_.close();
-    top_.close();
-    return std::move(json_) + '\n';
-  }
-
- private:
-  struct Entry {
-    Range range;
-    Value::List files;
-    std::vector<std::string_view> rows;
-  };
-
-  /// Returns the list of chunks, which comes last.
-  JsonWriter write_head(const Cell& cell, std::uint64_t samples) {
-    const Value settings = parse_json(cell.settings, "a cell's settings");
-    const Value* parameters = settings.find("params");
-    top_.add("version", 1);
-    top_.add("samples", samples);
-    top_.add("params", parameters ? *parameters : Value::Table{});
-    return JsonWriter::list(top_.member("chunks"), {"\n", "\n"});
-  }
-
-  Program program_;
-  std::string json_;
-  JsonWriter top_;
-  JsonWriter chunks_;
-};
+/// A test holds this list to the keys that `add_cell` reads.
+constexpr auto command_settings = std::to_array<std::string_view>({"allow_missing_rows",
+                                                                   "checkpoint",
+                                                                   "chunk_size",
+                                                                   "command",
+                                                                   "cores",
+                                                                   "deadline",
+                                                                   "env",
+                                                                   "inputs",
+                                                                   "log_limit",
+                                                                   "memory",
+                                                                   "outputs",
+                                                                   "paste_as_code",
+                                                                   "precision",
+                                                                   "reduce",
+                                                                   "replicate",
+                                                                   "retries",
+                                                                   "samples",
+                                                                   "seed",
+                                                                   "setup",
+                                                                   "stdin",
+                                                                   "templates",
+                                                                   "time_limit"});
 
 void read_chunking(Fields& settings, bool is_told_count, Program& program) {
   const Value* size = settings.find("chunk_size");
@@ -157,6 +105,7 @@ Job version_job(const Job& samples) {
   return job;
 }
 
+/// Runs a user's program once for each sample or chunk, and then its `reduce` command.
 class CommandWorkload final : public Workload {
  public:
   void set_swept_keys(const std::vector<std::string>& keys) override { swept_keys_ = keys; }
@@ -256,8 +205,6 @@ class CommandWorkload final : public Workload {
     return finished_.has_rows ? finished_.samples_without_row : 0;
   }
 
-  bool depends_on_build() const override { return false; }
-
  private:
   /// What the cells that have finished tell about rows.
   struct Finished {
@@ -289,10 +236,8 @@ class CommandWorkload final : public Workload {
 
   void release_reduce(const Job& job, JobSink& sink) {
     ProgramSettings plan = reductions_.at(job.cell);
-    Manifest manifest{Program::of(*job.recipe), (*cells_)[job.cell], job.samples};
-    sink.read(job, {0, job.samples},
-              [&](Range stored, const Output& output) { manifest.add(stored, output, plan.inputs); });
-    plan.inputs.replace(sink.keep(manifest_name, manifest.finish()));
+    std::string manifest = make_manifest((*cells_)[job.cell], job, sink, plan.inputs);
+    plan.inputs.replace(sink.keep(manifest_name, std::move(manifest)));
 
     Job reduce = plan.job();
     plan.program.time_limit = {};
@@ -346,6 +291,11 @@ class CommandWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_command_workload() { return std::make_unique<CommandWorkload>(); }
+extern constexpr WorkloadKind command_kind{.name = "command",
+                                           .make_workload = make_workload<CommandWorkload>,
+                                           .runner = command_runner_name,
+                                           .make_runner = make_command_runner,
+                                           .runs_program = true,
+                                           .settings = command_settings};
 
 }  // namespace troupe

@@ -1,5 +1,3 @@
-#include "campaign/workloads/execute/workload.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <deque>
 
 #include "campaign/store/output_files.hpp"
+#include "campaign/work/workload_kind.hpp"
 #include "campaign/workloads/command/settings.hpp"
 #include "campaign/workloads/command/versions.hpp"
 #include "campaign/workloads/execute/schedule.hpp"
@@ -263,6 +262,10 @@ class Execution {
   std::uint32_t cell_ = 0;
 };
 
+/// Runs a workflow's commands in a plan's order, with one node for each of its VMs.
+///
+/// Each task is a job of `Role::result` whose `order` is its position in the schedule. An emulation also
+/// waits where the plan does, as for a VM to boot, in jobs of `Role::helper`.
 class ExecuteWorkload final : public Workload {
  public:
   void add_cell(Fields& settings, Inputs& inputs) override {
@@ -302,14 +305,13 @@ class ExecuteWorkload final : public Workload {
     executions_[job.cell].on_finished(job, failed, sink);
   }
 
-  bool depends_on_build() const override { return false; }
-
  private:
   std::deque<Execution> executions_;
 };
 
 }  // namespace
 
-std::unique_ptr<Workload> make_execute_workload() { return std::make_unique<ExecuteWorkload>(); }
+extern constexpr WorkloadKind execute_kind{
+    .name = "execute", .make_workload = make_workload<ExecuteWorkload>, .follows_plan = true};
 
 }  // namespace troupe

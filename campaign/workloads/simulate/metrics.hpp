@@ -11,19 +11,22 @@ namespace troupe {
 
 struct Scenario;
 
-/// A column of an episode's row.
+/// A column of an episode's row. Its name ends with its unit, if it has one.
 struct EpisodeMetric {
   std::string_view name;
   double Outcome::* figure;
+  bool (*applies)(const Scenario&) = nullptr;  ///< Null if every episode has it.
+  bool is_selectable = false;                  ///< Whether `select` takes it, and picks the lowest.
+  bool is_better_higher = false;
 };
 
-/// Those that every episode has, and then those of the features that the scenario uses.
+/// In the order of their columns: those that every episode has, and then those of the scenario's features.
 std::vector<EpisodeMetric> episode_metrics(const Scenario& scenario);
 
-/// Of all that any episode can have.
-std::vector<std::string_view> possible_metric_names();
+/// Of all that any episode can have, or only of those with a `trait`.
+std::vector<std::string_view> metric_names(bool EpisodeMetric::* trait = nullptr);
 
-/// Their names, for `Job::columns`.
+/// The names of `episode_metrics`, for `Job::columns`.
 using EpisodeColumns = std::shared_ptr<const std::vector<std::string>>;
 EpisodeColumns episode_columns(const Scenario& scenario);
 

@@ -1,34 +1,25 @@
-#include "campaign/workloads/simulate/simulate.hpp"
-
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <unordered_map>
 #include <utility>
 
+#include "campaign/store/packed_rows.hpp"
+#include "campaign/work/workload_kind.hpp"
 #include "campaign/workloads/simulate/episode_job.hpp"
+#include "campaign/workloads/simulate/episode_runner.hpp"
 
 namespace troupe {
 namespace {
-
-/// Lower is better in each.
-constexpr std::array<std::string_view, 5> selectable{"objective", "makespan_s", "cost_usd", "l2",
-                                                     "mean_wait_s"};
 
 Value settings_of(const Cell& cell) { return parse_json(cell.settings, "the cell's settings"); }
 
 /// The mean of one column over a finished job's good samples, added up in sample order.
 double mean_of(const Job& job, std::uint64_t failed, std::string_view name, JobSink& sink) {
   if (failed == job.samples) return unlimited;
-  const std::size_t row_bytes = job.columns->size() * sizeof(double);
-  const std::size_t offset = (std::ranges::find(*job.columns, name) - job.columns->begin()) * sizeof(double);
+  const std::size_t column = std::ranges::find(*job.columns, name) - job.columns->begin();
   double sum = 0;
-  sink.read(job, {0, job.samples}, [&](Range /*range*/, const Output& output) {
-    for (std::size_t at = offset; at < output.packed.size(); at += row_bytes) {
-      double figure = 0;
-      std::memcpy(&figure, &output.packed[at], sizeof figure);
-      sum += figure;
-    }
+  sink.read(job, {0, job.samples}, [&](Range range, const Output& output) {
+    const PackedRows rows{output, range, job.columns->size()};
+    for (std::size_t row = 0; row < range.count(); ++row) sum += rows.at(row, column);
   });
   return sum / static_cast<double>(job.samples - failed);
 }
@@ -42,6 +33,7 @@ class Simulate : public Workload {
     const Simulation simulation{settings, sources_};
     Entry entry{read_samples(settings, "samples", std::nullopt), episode_columns(simulation.scenario)};
     if (settings.has("select")) {
+      const std::vector<std::string_view> selectable = metric_names(&EpisodeMetric::is_selectable);
       entry.select = selectable[settings.choice("select", selectable)];
       entry.validation_samples = read_samples(settings, "validation_samples", 1000);
       settings.omit({"select"});
@@ -83,8 +75,6 @@ class Simulate : public Workload {
     const auto score_of = [&](std::uint32_t cell) { return entries_[cell].score; };
     release(std::ranges::min(contest.cells, {}, score_of), Phase::test, sink);
   }
-
-  bool depends_on_build() const override { return true; }
 
  private:
   struct Entry {
@@ -138,6 +128,10 @@ class Simulate : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_simulate_workload() { return std::make_unique<Simulate>(); }
+extern constexpr WorkloadKind simulate_kind{.name = "simulate",
+                                            .make_workload = make_workload<Simulate>,
+                                            .runner = episode_runner_name,
+                                            .make_runner = make_episode_runner,
+                                            .plays_episodes = true};
 
 }  // namespace troupe

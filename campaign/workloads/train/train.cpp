@@ -1,9 +1,8 @@
-#include "campaign/workloads/train/train.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "campaign/work/workload_kind.hpp"
 #include "campaign/workloads/simulate/episode_job.hpp"
 #include "campaign/workloads/train/training.hpp"
 #include "policies/learning/training_setup.hpp"
@@ -123,8 +122,6 @@ class Train : public Workload {
     }
   }
 
-  bool depends_on_build() const override { return true; }
-
  private:
   struct Entry {
     std::string_view learned_key;
@@ -182,6 +179,11 @@ class Train : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_train_workload() { return std::make_unique<Train>(); }
+extern constexpr WorkloadKind train_kind{.name = "train",
+                                         .make_workload = make_workload<Train>,
+                                         .runner = training_runner_name,
+                                         .make_sequence = make_training,
+                                         .plays_episodes = true,
+                                         .trains = true};
 
 }  // namespace troupe

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "campaign/file/campaign.hpp"
-#include "campaign/file/frozen.hpp"
+#include "campaign/opening/frozen.hpp"
 #include "campaign/store/reader.hpp"
 #include "campaign/store/writer.hpp"
 
@@ -53,9 +53,10 @@ struct OpenRun {
   void forget_redone();
   void forget_lost_outputs(bool also_with_side_effects);
   bool freeze(std::size_t position, const CampaignPlan& stored, std::uint32_t stored_position,
-              StoreReader& reader, const InputError& refusal);
+              StoreReader& reader, const std::string& fingerprint, const InputError& refusal);
 
   std::vector<Frozen> frozen_;
+  std::vector<Digest> reproduced_;  ///< Other builds' jobs that this one may add to.
 };
 
 }  // namespace troupe

@@ -1,4 +1,4 @@
-#include "campaign/file/frozen.hpp"
+#include "campaign/opening/frozen.hpp"
 
 #include <algorithm>
 

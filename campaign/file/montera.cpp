@@ -1,4 +1,4 @@
-#include "campaign/workloads/command/montera.hpp"
+#include "campaign/file/montera.hpp"
 
 #include <fmt/core.h>
 

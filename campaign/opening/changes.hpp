@@ -8,10 +8,6 @@
 
 namespace troupe {
 
-/// Why this build cannot add to an experiment's stored results, if it cannot.
-std::optional<std::string> find_build_conflict(const std::optional<std::string>& stored_fingerprint,
-                                               const PlannedExperiment& wanted);
-
 /// Which changed setting keeps `wanted` from going on from `stored`, if any does. New cells and dropped cells
 /// are no conflict, and dropped ones keep their results.
 std::optional<std::string> find_conflict(const PlannedExperiment& stored, const PlannedExperiment& wanted,

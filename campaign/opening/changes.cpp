@@ -1,10 +1,12 @@
-#include "campaign/file/changes.hpp"
+#include "campaign/opening/changes.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+
+#include "campaign/workloads/kinds.hpp"
 
 namespace troupe {
 namespace {
@@ -33,14 +35,6 @@ std::string changed_keys(const Cell& stored, const Cell& wanted) {
 }
 
 }  // namespace
-
-std::optional<std::string> find_build_conflict(const std::optional<std::string>& stored_fingerprint,
-                                               const PlannedExperiment& wanted) {
-  if (!stored_fingerprint || stored_fingerprint == wanted.fingerprint) return std::nullopt;
-  if (stored_fingerprint->empty() || wanted.fingerprint.empty()) return "'kind' has changed";
-  return fmt::format("its stored results come from a build with another simulator (fingerprint {}, not {})",
-                     *stored_fingerprint, wanted.fingerprint);
-}
 
 std::optional<std::string> find_conflict(const PlannedExperiment& stored, const PlannedExperiment& wanted,
                                          const std::unordered_set<Digest>& cells_with_results) {
@@ -73,7 +67,7 @@ std::optional<std::string> find_conflict(const PlannedExperiment& stored, const 
 
 std::optional<std::string> find_program_conflict(const PlannedExperiment& wanted, Workload& workload,
                                                  StoreReader& reader) {
-  if (workload.depends_on_build()) return std::nullopt;
+  if (workload_kind(wanted.kind).plays_episodes) return std::nullopt;
   std::unordered_map<Digest, std::uint32_t> positions;
   for (const Cell& cell : wanted.cells) positions.emplace(cell.id, positions.size());
   std::optional<std::string> conflict;

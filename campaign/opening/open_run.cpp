@@ -1,10 +1,13 @@
-#include "campaign/file/opening.hpp"
+#include "campaign/opening/open_run.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "campaign/file/changes.hpp"
+#include "campaign/build.hpp"
+#include "campaign/opening/changes.hpp"
+#include "campaign/opening/reproduction.hpp"
 #include "campaign/store/privacy.hpp"
 #include "campaign/store/status.hpp"
 #include "campaign/workloads/failed_samples.hpp"
@@ -93,7 +96,7 @@ Batch revoke_results_without_row(StoreReader& reader) {
 }  // namespace
 
 bool OpenRun::freeze(std::size_t position, const CampaignPlan& stored, std::uint32_t stored_position,
-                     StoreReader& reader, const InputError& refusal) {
+                     StoreReader& reader, const std::string& fingerprint, const InputError& refusal) {
   const PlannedExperiment& wanted = plan->experiments[position];
   const PlannedExperiment& earlier = stored.experiments[stored_position];
   auto frozen = std::make_unique<FrozenWorkload>(reader.jobs(), stored_position);
@@ -106,7 +109,7 @@ bool OpenRun::freeze(std::size_t position, const CampaignPlan& stored, std::uint
 
   auto changed = std::make_shared<CampaignPlan>(*plan);
   changed->experiments[position] = earlier;
-  changed->experiments[position].fingerprint = reader.fingerprint_of_results(earlier.name).value();
+  changed->experiments[position].fingerprint = fingerprint;
   plan = std::move(changed);
   workloads[position] = frozen.get();
   frozen_.push_back({std::move(frozen), refusal});
@@ -125,13 +128,18 @@ void OpenRun::compare_with_stored(StoreReader& reader) {
     const auto found = stored_positions.find(wanted.name);
     const PlannedExperiment* earlier =
         found == stored_positions.end() ? nullptr : &stored.experiments[found->second];
-    if (const auto conflict = find_build_conflict(reader.fingerprint_of_results(wanted.name), wanted)) {
+    std::optional<std::string> conflict;
+    if (earlier && !have_same_cells(*earlier, wanted))
+      conflict = find_conflict(*earlier, wanted, reader.cells_with_results(wanted.name));
+    if (conflict) *conflict += changed_files(stored, *asked);
+    const std::vector<JobOrigin> foreign = reader.jobs_of_other_builds(wanted);
+    if (!conflict) conflict = find_build_conflict(wanted, foreign, reader, reproduced_);
+    if (conflict) {
       const InputError refusal = refusal_of(folder, wanted.name, *conflict);
-      if (!earlier || wanted.fingerprint.empty() || !freeze(position, stored, found->second, reader, refusal))
+      const auto listed = std::ranges::find_if(foreign, &JobOrigin::is_listed);
+      if (!earlier || listed == foreign.end() ||
+          !freeze(position, stored, found->second, reader, listed->fingerprint, refusal))
         throw InputError{refusal};
-    } else if (earlier && !have_same_cells(*earlier, wanted)) {
-      if (const auto change = find_conflict(*earlier, wanted, reader.cells_with_results(wanted.name)))
-        throw refusal_of(folder, wanted.name, *change + changed_files(stored, *asked));
     }
     if (const auto change = find_program_conflict(wanted, *workloads[position], reader))
       throw refusal_of(folder, wanted.name, *change);
@@ -194,6 +202,7 @@ OpenRun::OpenRun(const RunFolder& run_folder, const Campaign& campaign, const Ca
   }
   inputs.copy_into(folder);
   store->rename_cells(*plan);
+  store->set_fingerprint(std::exchange(reproduced_, {}), build_fingerprint());
   // The folder guards what is in it. These keep their own mode when they are moved or copied out.
   if (!fs::exists(folder.log())) write_file(folder.log(), "");
   for (const fs::path& holder : {folder.root(), folder.inputs()}) close_entries(holder, privacy.mask());

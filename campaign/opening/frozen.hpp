@@ -6,8 +6,8 @@
 
 namespace troupe {
 
-/// Stands in for an experiment that a build with another simulator has finished. It lists the stored jobs as
-/// they are and runs nothing, so that the campaign's other experiments can go on.
+/// Stands in for an experiment that another build has finished, and that this one does not reproduce. It
+/// lists the stored jobs as they are and runs nothing, so that the campaign's other experiments can go on.
 class FrozenWorkload : public Workload {
  public:
   FrozenWorkload(const std::vector<StoredJob>& all_jobs, std::uint32_t experiment);
@@ -19,7 +19,6 @@ class FrozenWorkload : public Workload {
   void add_cell(Fields& /*settings*/, Inputs& /*inputs*/) override {}
   Totals totals(const std::vector<Cell>& cells) const override;
   void start(const std::vector<Cell>& cells, JobSink& sink) override;
-  bool depends_on_build() const override { return true; }
 
  private:
   std::vector<StoredJob> jobs_;

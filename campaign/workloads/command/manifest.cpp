@@ -1,0 +1,78 @@
+#include "campaign/workloads/command/manifest.hpp"
+
+#include <fmt/core.h>
+
+#include "campaign/store/output_files.hpp"
+#include "sim/settings/json_writer.hpp"
+
+namespace troupe {
+namespace {
+
+/// Appends one JSON object for each process of a stored result.
+void append_chunks(JsonWriter& chunks, const Program& program, Range stored, const Output& output,
+                   InputSet& files) {
+  struct Entry {
+    Range range;
+    Value::List files;
+    std::vector<std::string_view> rows;
+  };
+  std::map<std::uint64_t, Entry> entries;
+  if (program.is_adaptive()) {
+    for (const Record& record : output.records) {
+      if (record.kind == Record::Kind::standard_output) entries[record.range.first].range = record.range;
+    }
+  } else {
+    const std::uint64_t step = std::max<std::uint64_t>(program.chunk_size, 1);
+    for (std::uint64_t first = stored.first; first < stored.end; first += step) {
+      entries[first].range = {first, std::min(first + step, stored.end)};
+    }
+  }
+  const auto entry_of = [&](Range range) -> Entry& {
+    const auto after = entries.upper_bound(range.first);
+    if (after == entries.begin()) throw Error("a stored result lies in no chunk");
+    return std::prev(after)->second;
+  };
+  for (const Record& record : output.records) {
+    if (record.kind == Record::Kind::row) entry_of(record.range).rows.emplace_back(record.text);
+  }
+  for (const OutputFile& written : output.files) {
+    FileRef file = written.file;
+    file.name = fmt::format("chunks/{}/{}", range_folder_name(written.range), file.name);
+    if (!file.is_folder()) entry_of(written.range).files.emplace_back(file.name);
+    files.replace(file);
+  }
+  for (const auto& [first, entry] : entries) {
+    auto chunk = JsonWriter::object(chunks.item());
+    chunk.add("first", first);
+    chunk.add("count", entry.range.count());
+    chunk.add("chunk", program.chunk_number(first));
+    chunk.add("seed", program.seed_at(first));
+    chunk.add("files", entry.files);
+    auto rows = JsonWriter::list(chunk.member("rows"));
+    for (const std::string_view row : entry.rows) rows.item() += row;
+    rows.close();
+    chunk.close();
+  }
+}
+
+}  // namespace
+
+std::string make_manifest(const Cell& cell, const Job& job, JobSink& sink, InputSet& files) {
+  const Program program = Program::of(*job.recipe);
+  const Value settings = parse_json(cell.settings, "a cell's settings");
+  const Value* parameters = settings.find("params");
+  std::string json;
+  auto top = JsonWriter::object(json);
+  top.add("version", 1);
+  top.add("samples", job.samples);
+  top.add("params", parameters ? *parameters : Value::Table{});
+  auto chunks = JsonWriter::list(top.member("chunks"), {"\n", "\n"});
+  sink.read(job, {0, job.samples}, [&](Range stored, const Output& output) {
+    append_chunks(chunks, program, stored, output, files);
+  });
+  chunks.close();
+  top.close();
+  return json + '\n';
+}
+
+}  // namespace troupe

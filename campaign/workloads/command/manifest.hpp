@@ -1,0 +1,11 @@
+#pragma once
+
+#include "campaign/workloads/command/settings.hpp"
+
+namespace troupe {
+
+/// Returns the JSON that tells a `reduce` command what each process of a finished job yielded, and adds the
+/// processes' output files to `files`.
+std::string make_manifest(const Cell& cell, const Job& job, JobSink& sink, InputSet& files);
+
+}  // namespace troupe

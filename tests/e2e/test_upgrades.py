@@ -22,7 +22,10 @@ SPARE = "{ name = 'react', type = 'small', spare = 2 }"
 
 
 def rebuild(folder, edits):
-    """Links a troupe with `edits`, which map a source to an old and a new text, ahead of the build's own objects."""
+    """Links a troupe with `edits`, which map a source to an old and a new text, ahead of the build's own objects.
+
+    An edit takes effect only in calls from other folders, since each folder is compiled as one file.
+    """
     if not (BUILD / "build.ninja").exists():
         pytest.skip("the binary is not in its build folder")
     listed = BUILD / "campaign/deciding.txt"
@@ -57,10 +60,10 @@ def commented(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def edited(tmp_path_factory):
-    """Its `react` differs only with `spare`, and its learner discounts more."""
+    """Its `react` differs only with `spare`, and its learner stops exploring sooner."""
     return rebuild(tmp_path_factory.mktemp("edited"), {
         REACT: ("+ spare_cores_;", "+ 3 * spare_cores_;"),
-        RULE: ('experiment.record("learner"', 'rule.discount /= 2;\n  experiment.record("learner"')})
+        RULE: ("/ epsilon) * progress", "/ epsilon) * 2 * progress")})
 
 
 def run(binary, troupe, *arguments, status=0):

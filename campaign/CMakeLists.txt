@@ -3,6 +3,7 @@ target_link_libraries(troupe_campaign
   PUBLIC troupe_policies spdlog::spdlog Threads::Threads Boost::headers
   PRIVATE SQLiteCpp PkgConfig::xxhash simdjson::simdjson)
 target_compile_definitions(troupe_campaign PUBLIC MSGPACK_NO_BOOST)
+troupe_embed(troupe_campaign python_driver ${CMAKE_CURRENT_SOURCE_DIR}/workloads/python/driver.py)
 
 # Raise it with any change that alters the results of a simulation or a training, however rarely.
 set(model_version 1)

@@ -5,11 +5,11 @@
 namespace troupe {
 
 // Each is defined beside its workload.
-extern const WorkloadKind simulate_kind, train_kind, command_kind, execute_kind;
+extern const WorkloadKind simulate_kind, train_kind, command_kind, python_kind, execute_kind;
 
 namespace {
 
-constexpr std::array kinds{&simulate_kind, &train_kind, &command_kind, &execute_kind};
+constexpr std::array kinds{&simulate_kind, &train_kind, &command_kind, &python_kind, &execute_kind};
 
 const WorkloadKind& find_kind(std::string_view name, std::string_view WorkloadKind::* key) {
   const auto* found = std::ranges::find(kinds, name, key);

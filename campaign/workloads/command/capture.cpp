@@ -96,9 +96,9 @@ void Capture::end_line() {
 
   if (!object_.empty() || (text == "{" && shown.starts_with('{'))) {
     object_ += line_;
-    if (shown.starts_with('}')) take_row(trim(visible(std::exchange(object_, {}))));
+    if (shown.starts_with('}')) add_row(trim(visible(std::exchange(object_, {}))));
   } else if (text.starts_with('{') && (text == "{}" || trim(text.substr(1)).starts_with('"'))) {
-    take_row(text);
+    add_row(text);
   } else {
     if (lookalike_.empty() && text.starts_with('{') && text.find(':') != std::string_view::npos)
       lookalike_ = quoted_line(text);
@@ -110,14 +110,19 @@ void Capture::end_line() {
 
 void Capture::finish() {
   end_line();
-  if (!object_.empty()) take_row(trim(visible(std::exchange(object_, {}))));
+  if (!object_.empty()) add_row(trim(visible(std::exchange(object_, {}))));
 }
 
-void Capture::take_row(std::string_view printed) {
+void Capture::add_log(std::string_view bytes) {
+  all_output_.add(bytes);
+  output_.add(bytes);
+}
+
+void Capture::add_row(std::string_view printed, std::string_view verb) {
   if (!bad_row_.empty()) return;
   RowText row = read_row_text(printed);
   if (!row.fault.empty()) {
-    bad_row_ = fmt::format("it printed a row that {}:\n    {}", row.fault, quoted_line(printed));
+    bad_row_ = fmt::format("it {} a row that {}:\n    {}", verb, row.fault, quoted_line(printed));
     return;
   }
   const bool names_sample = row.sample && *row.sample >= samples_.first && *row.sample < samples_.end;

@@ -23,6 +23,7 @@ class CappedLog {
   void add(std::string_view bytes);
   /// With a line that says how much was left out, if anything was.
   std::string text() const;
+  bool empty() const { return total_bytes_ == 0; }
   /// The last few lines, each on a new line and indented. Kept whatever the limit.
   std::string last_lines() const;
 
@@ -46,6 +47,10 @@ class Capture final : public OutputSink {
   void on_error(std::string_view bytes) override { error_.add(bytes); }
   /// Takes what is left when the process has ended.
   void finish();
+  /// For a process whose rows arrive apart from its standard output. It has `verb` them, for a message.
+  void add_row(std::string_view printed, std::string_view verb = "printed");
+  void add_log(std::string_view bytes);
+  bool has_logs() const { return !all_output_.empty() || !error_.empty(); }
 
   bool overflowed() const override { return overflowed_; }
   /// Why its rows cannot be stored, if they cannot.
@@ -60,7 +65,6 @@ class Capture final : public OutputSink {
 
  private:
   void end_line();
-  void take_row(std::string_view printed);
 
   Range samples_;
   CappedLog output_;  ///< Without the rows.

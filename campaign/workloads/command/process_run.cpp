@@ -97,19 +97,41 @@ std::string failure_text(const Launch& launch, const Ending& ending) {
 
 }  // namespace
 
+TimeLimit::TimeLimit(Duration limit)
+    : limit_(limit), end_(Clock::now() + (limit > 0s ? std::min<Duration>(limit, 87'600h) : 87'600h)) {}
+
+Duration TimeLimit::left() const { return std::chrono::ceil<Duration>(end_ - Clock::now()); }
+
+ProcessFailure TimeLimit::failure() const {
+  return {has_passed() ? fmt::format("it ran past its time limit of {}", duration_text(limit_))
+                       : "cut short"};
+}
+
+ProcessFailure failure_of(const Launch& launch, const Ending& ending, Attempt& attempt) {
+  if (ending.terminated) {
+    // If the node got the same signal, it is about to cancel this attempt, which then uses up no retry.
+    pollfd cancelled{attempt.cancel_descriptor(), POLLIN, 0};
+    poll(&cancelled, 1, 1000);
+  }
+  // Shells and the loader end with these when a command or a library is missing or cannot be run.
+  const bool found_nothing = ending.exit_status == 126 || ending.exit_status == 127;
+  return ProcessFailure{failure_text(launch, ending), ending.start_error != 0 ? FailedAt::start
+                                                      : found_nothing         ? FailedAt::lookup
+                                                                              : FailedAt::run};
+}
+
 std::optional<ProcessFailure> supervise(const Launch& launch, ProcessSupervisor& supervisor,
                                         Duration time_limit, OutputSink& sink, Attempt& attempt,
                                         const std::optional<CheckpointFile>& checkpoint_file) {
   std::optional<CheckpointWatch> checkpoint;
   if (checkpoint_file) checkpoint.emplace(*checkpoint_file, attempt);
   const int cancel = attempt.cancel_descriptor();
-  const Clock::time_point limit =
-      time_limit > 0s ? Clock::now() + std::min<Duration>(time_limit, 87'600h) : Clock::time_point::max();
+  const TimeLimit limit{time_limit};
   supervisor.start(launch);
   std::optional<Ending> ending;
   while (!ending) {
     const Clock::time_point now = Clock::now();
-    const bool must_end = attempt.cancelled() || sink.overflowed() || now >= limit;
+    const bool must_end = attempt.cancelled() || sink.overflowed() || limit.has_passed();
     if (checkpoint && (must_end || now >= checkpoint->due())) {
       checkpoint->look();
       if (auto fault = checkpoint->find_fault()) {
@@ -118,13 +140,12 @@ std::optional<ProcessFailure> supervise(const Launch& launch, ProcessSupervisor&
       }
     }
     if (must_end) {
+      ProcessFailure failure = limit.failure();
       supervisor.kill(sink);
-      return ProcessFailure{now >= limit
-                                ? fmt::format("it ran past its time limit of {}", duration_text(time_limit))
-                                : "cut short"};
+      return failure;
     }
-    const Clock::time_point wake = checkpoint ? std::min(limit, checkpoint->due()) : limit;
-    ending = supervisor.wait(sink, cancel, std::chrono::ceil<Duration>(wake - now));
+    const Duration until_look = checkpoint ? std::chrono::ceil<Duration>(checkpoint->due() - now) : 1h;
+    ending = supervisor.wait(sink, cancel, std::min(limit.left(), until_look));
   }
   if (ending->succeeded()) {
     if (auto fault = checkpoint ? checkpoint->find_fault() : std::nullopt)
@@ -132,16 +153,7 @@ std::optional<ProcessFailure> supervise(const Launch& launch, ProcessSupervisor&
     return std::nullopt;
   }
   if (checkpoint) ending->signal != 0 ? checkpoint->look_after_crash() : checkpoint->look();
-  if (ending->terminated) {
-    // If the node got the same signal, it is about to cancel this attempt, which then uses up no retry.
-    pollfd cancelled{cancel, POLLIN, 0};
-    poll(&cancelled, 1, 1000);
-  }
-  // Shells and the loader end with these when a command or a library is missing or cannot be run.
-  const bool found_nothing = ending->exit_status == 126 || ending->exit_status == 127;
-  return ProcessFailure{failure_text(launch, *ending), ending->start_error != 0 ? FailedAt::start
-                                                       : found_nothing          ? FailedAt::lookup
-                                                                                : FailedAt::run};
+  return failure_of(launch, *ending, attempt);
 }
 
 }  // namespace troupe

@@ -10,6 +10,25 @@ struct ProcessFailure {
   FailedAt at = FailedAt::run;
 };
 
+/// The end of the time that a program may take from now on.
+class TimeLimit {
+ public:
+  /// 0 for none.
+  explicit TimeLimit(Duration limit);
+
+  Duration left() const;
+  bool has_passed() const { return left() <= Duration::zero(); }
+  /// For a program that was killed, at this limit or before.
+  ProcessFailure failure() const;
+
+ private:
+  Duration limit_;
+  std::chrono::steady_clock::time_point end_;
+};
+
+/// For a program that ended without success.
+ProcessFailure failure_of(const Launch& launch, const Ending& ending, Attempt& attempt);
+
 /// Where the program that computes `samples` keeps its checkpoint.
 struct CheckpointFile {
   std::string name;

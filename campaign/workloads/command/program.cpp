@@ -61,6 +61,12 @@ std::vector<std::string> placeholders_in(std::string_view text) {
   return names;
 }
 
+bool differs_by_process(std::string_view text) {
+  return std::ranges::any_of(placeholders_in(text), [](std::string_view name) {
+    return std::ranges::count(own_placeholders, name) > 0;
+  });
+}
+
 std::string variable_name(std::string_view placeholder) {
   std::string name = "TROUPE_";
   for (const unsigned char letter : placeholder) {
@@ -103,7 +109,8 @@ Program Program::of(const Recipe& recipe) {
                   .stdin_file = settings.at("stdin").text(),
                   .outputs = texts_of(settings.at("outputs")),
                   .checkpoint = settings.at("checkpoint").text(),
-                  .allows_missing_rows = settings.find("allows_missing_rows") != nullptr};
+                  .allows_missing_rows = settings.find("allows_missing_rows") != nullptr,
+                  .has_variables = settings.find("lacks_variables") == nullptr};
   if (const Value* command = settings.find("version_command")) program.version_command = texts_of(*command);
   if (const Value* version = settings.find("version")) program.version = version->text();
   if (const Value* files = settings.find("files_in_place")) program.files_in_place = labels_of(*files);
@@ -130,6 +137,7 @@ std::string Program::json() const {
                    {"checkpoint", checkpoint}}};
   // Only where it is set, as the id of a `reduce` job hashes this text.
   if (allows_missing_rows) settings.set("allows_missing_rows", true);
+  if (!has_variables) settings.set("lacks_variables", true);
   if (!version_command.empty()) settings.set("version_command", list_of(version_command));
   if (version) settings.set("version", *version);
   if (!files_in_place.empty()) settings.set("files_in_place", table_of(files_in_place));
@@ -168,6 +176,7 @@ std::vector<Label> Program::process_variables(const Placeholders& placeholders) 
   std::vector<Label> all;
   all.reserve(environment.size() + placeholders.size() + 1);
   for (const auto& [name, value] : environment) all.push_back({name, fill(value, placeholders)});
+  if (!has_variables) return all;
   for (const auto& [name, value] : placeholders) {
     std::string variable = variable_name(name);
     if (std::ranges::count(environment, variable, &Label::key) == 0)

@@ -36,6 +36,8 @@ std::string fill(std::string_view text, const Placeholders& placeholders);
 std::vector<std::string> fill(std::vector<std::string> texts, const Placeholders& placeholders);
 /// The names of all that looks like a placeholder in `text`, in lower case.
 std::vector<std::string> placeholders_in(std::string_view text);
+/// Whether `text` holds one of `own_placeholders`.
+bool differs_by_process(std::string_view text);
 /// "TROUPE_MESH_SIZE" for "mesh.size".
 std::string variable_name(std::string_view placeholder);
 
@@ -81,6 +83,7 @@ struct Program {
   std::int64_t hashed_at_ns = 0;  ///< When those hashes were taken, or 0.
 
   bool allows_missing_rows = false;  ///< Whether a sample may print no row where others print one.
+  bool has_variables = true;         ///< Whether its environment holds the placeholders' values.
 
   static Program of(const Recipe& recipe);
   std::string json() const;

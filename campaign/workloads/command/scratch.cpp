@@ -125,6 +125,23 @@ void Scratch::prepare(std::span<const FileRef> inputs) {
   }
 }
 
+bool Scratch::is_as_prepared() const {
+  std::size_t untouched = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry{folder_, error}, end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().native().substr(folder_.native().size() + 1);
+    if (entry->is_symlink() || !entry->is_directory()) {
+      if (!is_untouched_input(name, FileStamp::at(entry->path()))) return false;
+      ++untouched;
+    } else if (fs::is_empty(entry->path())) {
+      if (!staged_.contains(name + '/')) return false;
+      ++untouched;
+    }
+  }
+  return !error && untouched == staged_.size();
+}
+
 void Scratch::write(const std::string& name, std::string_view bytes, bool executable) {
   fs::create_directories((folder_ / name).parent_path());
   write_file(folder_ / name, bytes, executable ? 0755 : 0644);

@@ -32,6 +32,8 @@ class Scratch {
 
   /// Leaves the folder holding exactly `inputs`, as they were shipped. Their times must be ranked.
   void prepare(std::span<const FileRef> inputs);
+  /// Whether no file has been added, changed or deleted since.
+  bool is_as_prepared() const;
   /// These add a file that is not reused.
   void write(const std::string& name, std::string_view bytes, bool executable);
   void copy_in(const FileRef& file);

@@ -70,12 +70,6 @@ std::string ship(const std::string& path, const Place& place, Inputs& inputs, In
   return file.name;
 }
 
-bool differs_by_process(std::string_view text) {
-  return std::ranges::any_of(placeholders_in(text), [](std::string_view name) {
-    return std::ranges::count(own_placeholders, name) > 0;
-  });
-}
-
 void read_command(const Value& listed, Inputs& inputs, ProgramSettings& plan) {
   Program& program = plan.program;
   if (listed.is<std::string>() && trim(listed.text()).find(' ') != std::string::npos) {
@@ -124,18 +118,6 @@ void read_stdin(const Value& value, Inputs& inputs, ProgramSettings& plan) {
     } catch (const InputError& error) {
       throw InputError(fmt::format(R"({}. To give 'stdin' as text, end it with \n)", error.what()));
     }
-  }
-}
-
-void read_environment(const Value& table, Inputs& inputs, Program& program) {
-  for (const auto& entry : table.table("env")) {
-    if (entry.key.empty() || entry.key.find_first_of({"=\0", 2}) != std::string::npos) {
-      throw InputError(entry.value.place,
-                       fmt::format("'{}' cannot be a variable's name", printable(entry.key)));
-    }
-    std::erase_if(program.environment, [&](const Label& earlier) { return earlier.key == entry.key; });
-    program.environment.push_back({entry.key, word_of(entry.value, entry.key)});
-    warn_of_near_misses(entry.value, program.parameters, inputs);
   }
 }
 
@@ -207,9 +189,9 @@ Job ProgramSettings::job() const {
   // A sample goes alone if it may need its checkpoint, or if only one may ever be in doubt.
   const bool whole = program.unit != Program::Unit::sample || !program.checkpoint.empty() || !replicate;
   const std::uint64_t grid = program.unit == Program::Unit::chunk ? program.chunk_size : 1;
-  return {.recipe = std::make_shared<const Recipe>(
-              Recipe{command_runner_name, program.json(), inputs.sorted(),
-                     whole ? Shape::whole : Shape::divisible, cores, memory_bytes}),
+  return {.recipe = std::make_shared<const Recipe>(Recipe{runner, program.json(), inputs.sorted(),
+                                                          whole ? Shape::whole : Shape::divisible, cores,
+                                                          memory_bytes}),
           .samples = 1,
           .chunk_size = whole ? grid : 0,
           .allowed_end = program.is_adaptive() ? adaptive_chunk_end : nullptr,
@@ -234,13 +216,18 @@ void ProgramReader::read_limits(Fields& settings, ProgramSettings& plan) {
   settings.omit({"replicate", "retries", "cores", "memory", "time_limit", "log_limit"});
 }
 
-Placeholders ProgramReader::read_parameters(Fields& settings, const std::vector<std::string>& swept_keys) {
+Value ProgramReader::given_parameters(Fields& settings, const std::vector<std::string>& swept_keys) {
   Value given{Value::Table{}};
   if (const Value* table = settings.find("params")) given = table->table("params");
   for (const std::string& key : swept_keys) {
     if (!equal_ignoring_case(key, "params") && !equal_ignoring_case(key, "seed"))
       given.set(key, settings.require(key));
   }
+  return given;
+}
+
+Placeholders ProgramReader::read_parameters(Fields& settings, const std::vector<std::string>& swept_keys) {
+  const Value given = given_parameters(settings, swept_keys);
   Placeholders parameters;
   for (const auto& entry : given.table()) add_parameter(parameters, entry.key, entry.value);
   if (!parameters.empty()) settings.record("params", given);
@@ -356,6 +343,40 @@ void ProgramReader::read_version(Fields& settings, const std::vector<std::string
   refuse_values_as_code(plan.program.version_command, listed->place, plan, inputs);
 }
 
+void ProgramReader::read_environment(Fields& settings, Inputs& inputs, ProgramSettings& plan) {
+  Program& program = plan.program;
+  const Value* table = settings.find("env");
+  if (!table) return;
+  settings.record("env", *table);
+  for (const auto& entry : table->table("env")) {
+    if (entry.key.empty() || entry.key.find_first_of({"=\0", 2}) != std::string::npos) {
+      throw InputError(entry.value.place,
+                       fmt::format("'{}' cannot be a variable's name", printable(entry.key)));
+    }
+    std::erase_if(program.environment, [&](const Label& earlier) { return earlier.key == entry.key; });
+    program.environment.push_back({entry.key, word_of(entry.value, entry.key)});
+    warn_of_near_misses(entry.value, program.parameters, inputs);
+  }
+}
+
+void ProgramReader::read_outputs(Fields& settings, Inputs& inputs, ProgramSettings& plan) {
+  Program& program = plan.program;
+  for (const Value& pattern : items_of(settings, "outputs")) {
+    program.outputs.push_back(inner_name(word_of(pattern, "outputs"), program.parameters, pattern.place));
+    warn_of_near_misses(pattern, program.parameters, inputs);
+  }
+}
+
+void ProgramReader::record_files(Fields& settings, const ProgramSettings& plan) {
+  const Program& program = plan.program;
+  for (const auto& [key, names] : {std::pair{"outputs", program.outputs}, {"templates", program.templates}}) {
+    if (!names.empty()) settings.record(key, Value::List(names.begin(), names.end()));
+  }
+  if (const std::vector<FileRef> files = plan.inputs.sorted();
+      !std::ranges::all_of(files, &FileRef::is_folder))
+    settings.record("inputs", digest_of(files).hex());
+}
+
 bool ProgramReader::read_program(Fields& settings, Inputs& inputs, ProgramSettings& plan) {
   Program& program = plan.program;
   for (const Value& name : items_of(settings, "paste_as_code"))
@@ -370,14 +391,8 @@ bool ProgramReader::read_program(Fields& settings, Inputs& inputs, ProgramSettin
     counts = counts || has_count(value->text());
     settings.record("stdin", program.stdin_file);
   }
-  if (const Value* table = settings.find("env")) {
-    read_environment(*table, inputs, program);
-    settings.record("env", *table);
-  }
-  for (const Value& pattern : items_of(settings, "outputs")) {
-    program.outputs.push_back(inner_name(word_of(pattern, "outputs"), program.parameters, pattern.place));
-    warn_of_near_misses(pattern, program.parameters, inputs);
-  }
+  read_environment(settings, inputs, plan);
+  read_outputs(settings, inputs, plan);
   if (const Value* name = settings.find("checkpoint")) read_checkpoint(*name, inputs, plan);
 
   check_templates(inputs, plan);
@@ -385,12 +400,7 @@ bool ProgramReader::read_program(Fields& settings, Inputs& inputs, ProgramSettin
   refuse_unshipped_files(command.place, plan, inputs);
 
   settings.record("command", Value::List(program.command.begin(), program.command.end()));
-  for (const auto& [key, names] : {std::pair{"outputs", program.outputs}, {"templates", program.templates}}) {
-    if (!names.empty()) settings.record(key, Value::List(names.begin(), names.end()));
-  }
-  if (const std::vector<FileRef> files = plan.inputs.sorted();
-      !std::ranges::all_of(files, &FileRef::is_folder))
-    settings.record("inputs", digest_of(files).hex());
+  record_files(settings, plan);
   return counts || std::ranges::any_of(program.command, has_count) ||
          std::ranges::any_of(program.environment, has_count, &Label::value);
 }

@@ -37,6 +37,7 @@ struct ProgramSettings {
   std::uint32_t retries = 0;
   bool replicate = true;
   std::vector<std::string> pasted_as_code;  ///< Parameters whose values the user means as code.
+  const char* runner = command_runner_name;
 
   /// A job of one sample, still without its id and cell.
   Job job() const;
@@ -49,7 +50,11 @@ class ProgramReader {
   static void read_limits(Fields& settings, ProgramSettings& plan);
   /// `inputs` and `setup`.
   static void read_inputs(Fields& settings, Inputs& inputs, ProgramSettings& plan);
-  /// Those two, `templates`, `command`, `stdin`, `env`, `outputs` and `checkpoint`. They add to what
+  static void read_environment(Fields& settings, Inputs& inputs, ProgramSettings& plan);
+  static void read_outputs(Fields& settings, Inputs& inputs, ProgramSettings& plan);
+  /// Puts the names of the outputs and templates, and the content of the inputs, in the resolved form.
+  static void record_files(Fields& settings, const ProgramSettings& plan);
+  /// `inputs`, `setup`, `templates`, `command`, `stdin`, `env`, `outputs` and `checkpoint`. They add to what
   /// `plan` holds, whose parameters must be set. Returns whether the program is told its `{count}`.
   bool read_program(Fields& settings, Inputs& inputs, ProgramSettings& plan);
 
@@ -57,7 +62,8 @@ class ProgramReader {
   static void read_version(Fields& settings, const std::vector<std::string>& swept_keys, Inputs& inputs,
                            ProgramSettings& plan);
 
-  /// `params`, and the swept keys.
+  /// `params`, and the swept keys: as a table, and checked and recorded as placeholders.
+  static Value given_parameters(Fields& settings, const std::vector<std::string>& swept_keys);
   static Placeholders read_parameters(Fields& settings, const std::vector<std::string>& swept_keys);
 
  private:

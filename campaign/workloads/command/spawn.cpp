@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -41,6 +42,13 @@ Pipe::Pipe(Direction direction) {
   own_end = Descriptor{ends[direction == Direction::from_child ? 0 : 1]};
   child_end = Descriptor{ends[direction == Direction::from_child ? 1 : 0]};
   fcntl(own_end.get(), F_SETFL, O_NONBLOCK);
+}
+
+SocketPair::SocketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_cannot_start();
+  own_end = Descriptor{ends[0]};
+  child_end = Descriptor{ends[1]};
 }
 
 // posix_spawn cannot set the parent-death signal, limits or a umask. Boost.Process can, but it allocates,

@@ -7,8 +7,8 @@
 
 #include "sim/base/files.hpp"
 
-// All but `Pipe` and `throw_cannot_start` may run in a fork of a process with threads, so they neither
-// allocate nor take a lock.
+// All but `Pipe`, `SocketPair` and `throw_cannot_start` may run in a fork of a process with threads, so they
+// neither allocate nor take a lock.
 
 namespace troupe {
 
@@ -19,6 +19,13 @@ namespace troupe {
 struct Pipe {
   enum class Direction : bool { to_child, from_child };
   explicit Pipe(Direction direction);
+
+  Descriptor own_end;
+  Descriptor child_end;
+};
+
+struct SocketPair {
+  SocketPair();
 
   Descriptor own_end;
   Descriptor child_end;

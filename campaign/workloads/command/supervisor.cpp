@@ -76,8 +76,10 @@ pid_t start_program(Mailbox& mailbox) {
   fcntl(STDERR_FILENO, F_SETFL, 0);
   environ = mailbox.environment;  // For its PATH.
   const auto prepare = [&] {
-    close(STDIN_FILENO);
-    if (open(mailbox.stdin_path, O_RDONLY) != STDIN_FILENO) return false;
+    if (*mailbox.stdin_path != '\0') {
+      close(STDIN_FILENO);
+      if (open(mailbox.stdin_path, O_RDONLY) != STDIN_FILENO) return false;
+    }
     if (mailbox.state) mailbox.state->adopt();
     return true;
   };
@@ -132,7 +134,7 @@ void serve(Mailbox& mailbox) {
   }
 }
 
-[[noreturn]] void become_supervisor(Mailbox& mailbox, int output, int error, int socket) {
+[[noreturn]] void become_supervisor(Mailbox& mailbox, int input, int output, int error, int socket) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
@@ -142,8 +144,8 @@ void serve(Mailbox& mailbox) {
   setpgid(0, 0);
   ioctl(open("/dev/tty", O_RDONLY | O_NONBLOCK), TIOCNOTTY);
   prctl(PR_SET_NAME, "supervisor");  // So that killing Troupe by name leaves it to do its work.
-  std::array descriptors{output, output, error,
-                         socket};  // The first holds the place of each program's input.
+  // Without an input, another descriptor holds the place of each program's.
+  std::array descriptors{input >= 0 ? input : output, output, error, socket};
   keep_only_descriptors(descriptors);
   fcntl(node_socket, F_SETFD, FD_CLOEXEC);
 
@@ -207,15 +209,13 @@ class MailboxWriter {
 
 void ProcessSupervisor::Unmap::operator()(Mailbox* mailbox) const { munmap(mailbox, sizeof(Mailbox)); }
 
-ProcessSupervisor::ProcessSupervisor() {
+ProcessSupervisor::ProcessSupervisor(int input) {
   void* shared = mmap(nullptr, sizeof(Mailbox), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (shared == MAP_FAILED) throw_cannot_start();
   mailbox_.reset(static_cast<Mailbox*>(shared));
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_cannot_start();
-  socket_ = Descriptor{ends[0]};
-  const Descriptor far_socket{ends[1]};
+  SocketPair sockets;
+  socket_ = std::move(sockets.own_end);
   Pipe output{Pipe::Direction::from_child};
   Pipe error{Pipe::Direction::from_child};
   output_ = std::move(output.own_end);
@@ -223,7 +223,8 @@ ProcessSupervisor::ProcessSupervisor() {
   process_ = fork();
   if (process_ < 0) throw_cannot_start();
   if (process_ == 0)
-    forked::become_supervisor(*mailbox_, output.child_end.get(), error.child_end.get(), far_socket.get());
+    forked::become_supervisor(*mailbox_, input, output.child_end.get(), error.child_end.get(),
+                              sockets.child_end.get());
 }
 
 ProcessSupervisor::~ProcessSupervisor() {
@@ -263,9 +264,12 @@ void ProcessSupervisor::relay(const Descriptor& pipe, OutputSink& sink, bool to_
   } while (to_the_end);
 }
 
-std::optional<Ending> ProcessSupervisor::wait(OutputSink& sink, int wake, Duration patience) {
-  std::array<pollfd, 4> waiting{
-      {{socket_.get(), POLLIN, 0}, {output_.get(), POLLIN, 0}, {error_.get(), POLLIN, 0}, {wake, POLLIN, 0}}};
+std::optional<Ending> ProcessSupervisor::wait(OutputSink& sink, int wake, Duration patience, pollfd other) {
+  std::array<pollfd, 5> waiting{{{socket_.get(), POLLIN, 0},
+                                 {output_.get(), POLLIN, 0},
+                                 {error_.get(), POLLIN, 0},
+                                 {wake, POLLIN, 0},
+                                 other}};
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(std::clamp<Duration>(patience, 0s, 1h));
   poll(waiting.data(), waiting.size(), static_cast<int>(timeout.count()));
   // The socket was polled first, so once it has answered, the pipes' states are final.

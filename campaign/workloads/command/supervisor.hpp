@@ -1,5 +1,6 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include <chrono>
@@ -17,11 +18,11 @@
 namespace troupe {
 
 struct Launch {
-  std::span<const std::string> arguments;    ///< The first is looked up in the PATH of `environment`.
-  std::span<const std::string> environment;  ///< Each is "NAME=value".
-  std::string_view folder;                   ///< Absolute.
-  std::string_view stdin_path = "/dev/null";
-  const ProcessState* state = nullptr;  ///< In place of the node's own.
+  std::span<const std::string> arguments;     ///< The first is looked up in the PATH of `environment`.
+  std::span<const std::string> environment;   ///< Each is "NAME=value".
+  std::string_view folder;                    ///< Absolute.
+  std::string_view stdin_path = "/dev/null";  ///< Empty for the supervisor's own `input`.
+  const ProcessState* state = nullptr;        ///< In place of the node's own.
 };
 
 struct Ending {
@@ -52,15 +53,15 @@ class OutputSink {
 /// does not reach the programs, and none can hang at a password prompt.
 class ProcessSupervisor {
  public:
-  ProcessSupervisor();
+  explicit ProcessSupervisor(int input = -1);
   ProcessSupervisor(const ProcessSupervisor&) = delete;
   ProcessSupervisor& operator=(const ProcessSupervisor&) = delete;
   ~ProcessSupervisor();
 
   void start(const Launch& launch);
-  /// Waits until something happens, `wake` polls readable, or `patience` runs out. Gives the ending once the
-  /// program and all its descendants are gone, and the sink has all that they printed.
-  std::optional<Ending> wait(OutputSink& sink, int wake, Duration patience);
+  /// Waits until something happens, `wake` polls readable, `other` is ready, or `patience` runs out. Gives
+  /// the ending once the program and all its descendants are gone, and the sink has all that they printed.
+  std::optional<Ending> wait(OutputSink& sink, int wake, Duration patience, pollfd other = {.fd = -1});
   /// Kills the running program, and waits for that.
   void kill(OutputSink& sink);
 

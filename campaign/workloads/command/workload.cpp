@@ -1,3 +1,5 @@
+#include "campaign/workloads/command/workload.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -71,6 +73,11 @@ void read_chunking(Fields& settings, bool is_told_count, Program& program) {
   }
 }
 
+void read_command_program(Fields& settings, const std::vector<std::string>& /*swept_keys*/, Inputs& inputs,
+                          ProgramReader& reader, ProgramSettings& plan) {
+  read_chunking(settings, reader.read_program(settings, inputs, plan), plan.program);
+}
+
 std::uint64_t read_samples(Fields& settings, const Program& program) {
   const bool is_chunked = program.unit == Program::Unit::chunk;
   const std::uint64_t samples =
@@ -108,6 +115,8 @@ Job version_job(const Job& samples) {
 /// Runs a user's program once for each sample or chunk, and then its `reduce` command.
 class CommandWorkload final : public Workload {
  public:
+  explicit CommandWorkload(ReadProgram read_program) : read_program_(read_program) {}
+
   void set_swept_keys(const std::vector<std::string>& keys) override { swept_keys_ = keys; }
 
   void add_cell(Fields& settings, Inputs& inputs) override {
@@ -115,7 +124,7 @@ class CommandWorkload final : public Workload {
     plan.program.seed = settings.integer("seed", {});
     plan.program.parameters = ProgramReader::read_parameters(settings, swept_keys_);
     ProgramReader::read_limits(settings, plan);
-    read_chunking(settings, reader_.read_program(settings, inputs, plan), plan.program);
+    read_program_(settings, swept_keys_, inputs, reader_, plan);
     plan.program.allows_missing_rows = settings.flag("allow_missing_rows", false);
     settings.omit({"allow_missing_rows"});
     expects_rows_.push_back(!plan.program.allows_missing_rows);
@@ -278,6 +287,7 @@ class CommandWorkload final : public Workload {
     return plan;
   }
 
+  ReadProgram read_program_;
   std::vector<std::string> swept_keys_;
   ProgramReader reader_;
   ProgramVersions versions_;
@@ -289,10 +299,16 @@ class CommandWorkload final : public Workload {
   const std::vector<Cell>* cells_ = nullptr;
 };
 
+std::unique_ptr<Workload> make_command_workload() { return make_program_workload(read_command_program); }
+
 }  // namespace
 
+std::unique_ptr<Workload> make_program_workload(ReadProgram read_program) {
+  return std::make_unique<CommandWorkload>(read_program);
+}
+
 extern constexpr WorkloadKind command_kind{.name = "command",
-                                           .make_workload = make_workload<CommandWorkload>,
+                                           .make_workload = make_command_workload,
                                            .runner = command_runner_name,
                                            .make_runner = make_command_runner,
                                            .runs_program = true,

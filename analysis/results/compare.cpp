@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "analysis/results/curves.hpp"
 #include "analysis/results/field_text.hpp"
@@ -29,27 +30,6 @@ struct Line {
   std::uint64_t baseline_missing = 0;
 };
 
-std::vector<TableWriter::Column> columns_for(const CompareOptions& options) {
-  std::vector<TableWriter::Column> columns{{"policy"}};
-  const auto add = [&](std::initializer_list<const char*> names, bool is_numeric) {
-    for (const char* name : names) columns.push_back({name, is_numeric});
-  };
-  if (is_for_programs(options.format)) {
-    add({"baseline", "metric"}, false);
-    if (options.curve) add({"first_episode", "last_episode"}, true);
-    add({"n", "baseline_n", "mean", "baseline_mean", "difference", "ci95_low", "ci95_high", "change_percent",
-         "cohens_d", "rank_biserial", "test", "p", "p_holm"},
-        true);
-  } else {
-    if (options.curve) add({"episodes"}, true);
-    add({"n", "mean", "baseline", "difference", "95% interval", "change", "effect", "p (Holm)"}, true);
-  }
-  add({"verdict"}, false);
-  if (!options.curve)
-    is_for_programs(options.format) ? add({"missing", "baseline_missing"}, true) : add({"missing"}, true);
-  return columns;
-}
-
 class Comparer {
  public:
   Comparer(StoreReader& store, const Selection& selection, const CompareOptions& options)
@@ -58,30 +38,32 @@ class Comparer {
         options_(options),
         cells_(selection.cells(options.curve ? Role::curve : Role::result)),
         groups_(find_groups(plan_, cells_, options.by)),
-        metric_(choose_metric()) {}
-
-  std::vector<std::string> write(const ByteSink& sink) {
+        metric_(choose_metric()) {
     std::erase_if(groups_, [](const Group& group) { return group.members.size() < 2; });
     if (groups_.empty()) {
       throw InputError(
           "there is nothing to compare: no two cells share a workflow, cloud and weight, and the keys of "
           "--by");
     }
-    for (const Group& group : groups_) conditions_.add(group.conditions);
-    const auto own = columns_for(options_);
-    TableWriter table{options_.format, is_for_programs(options_.format) ? conditions_.before(own) : own,
-                      sink};
+  }
+
+  const std::vector<Group>& groups() const { return groups_; }
+
+  std::vector<std::string> compare(const std::function<void(std::string_view)>& visit_heading,
+                                   const ComparisonVisitor& visit) {
     std::size_t without_baseline = 0;
     for (const Group& group : groups_) {
       const Member* baseline = choose_baseline(group);
-      if (baseline) write_group(table, group, *baseline);
       without_baseline += baseline ? 0 : 1;
+      if (!baseline) continue;
+      visit_heading(fmt::format("{}{}{} against {}", group.title, group.title.empty() ? "" : ": ", metric_,
+                                baseline->name));
+      compare_group(group, *baseline, visit);
     }
     if (without_baseline == groups_.size()) refuse_baseline();
     if (without_baseline > 0)
       notes_.insert(fmt::format("left out {} of the {} groups, where no baseline has a value of '{}'",
                                 without_baseline, groups_.size(), printable(metric_)));
-    table.finish();
     return {notes_.begin(), notes_.end()};
   }
 
@@ -188,15 +170,13 @@ class Comparer {
     return lines;
   }
 
-  void write_group(TableWriter& table, const Group& group, const Member& baseline) {
+  void compare_group(const Group& group, const Member& baseline, const ComparisonVisitor& visit) {
     std::vector<Line> lines =
         options_.curve ? compare_curves(group, baseline) : compare_samples(group, baseline);
     std::vector<Comparison*> family;
     family.reserve(lines.size());
     for (Line& line : lines) family.push_back(&line.comparison);
     correct_family(family);
-    table.add_heading(fmt::format("{}{}{} against {}", group.title, group.title.empty() ? "" : ": ", metric_,
-                                  baseline.name));
     for (const Line& line : lines) {
       const Comparison::Verdict verdict = line.comparison.verdict();
       if (verdict == Comparison::Verdict::too_few &&
@@ -205,7 +185,7 @@ class Comparer {
             "a training counts once for each repetition, and a test needs at least 6, or more among many "
             "comparisons; raise `repetitions` and run again");
       }
-      Value::List row = is_for_programs(options_.format) ? full_row(group, baseline, line) : short_row(line);
+      Value::List row = is_for_programs(options_.format) ? full_row(baseline, line) : short_row(line);
       row.emplace_back(verdict_text(verdict, group.is_of_episodes && sign_of_loss(metric_) > 0));
       if (!options_.curve && is_for_programs(options_.format)) {
         row.insert(row.end(), {line.missing, line.baseline_missing});
@@ -214,15 +194,14 @@ class Comparer {
                              ? fmt::format("{} (baseline {})", line.missing, line.baseline_missing)
                              : std::to_string(line.missing));
       }
-      table.add(row);
+      visit(group, *line.member->cell, row);
     }
   }
 
-  Value::List full_row(const Group& group, const Member& baseline, const Line& line) const {
+  Value::List full_row(const Member& baseline, const Line& line) const {
     const Comparison& result = line.comparison;
     const double difference = result.difference();
-    Value::List row = conditions_.values(group.conditions, options_.format);
-    row.insert(row.end(), {line.member->name, baseline.name, metric_});
+    Value::List row{line.member->name, baseline.name, metric_};
     if (options_.curve) row.insert(row.end(), {line.episodes.first + 1, line.episodes.end});
     row.insert(row.end(), {result.count, result.baseline_count, result.mean, result.baseline_mean, difference,
                            difference - result.half_width, difference + result.half_width,
@@ -257,16 +236,72 @@ class Comparer {
   std::vector<CellJobs> cells_;
   std::vector<Group> groups_;
   std::string metric_;
-  LabelColumns conditions_;
   std::set<std::string> notes_;
 };
 
 }  // namespace
 
+void CompareOptions::set_keys(const std::vector<std::string>& lists) {
+  by.clear();
+  for (const std::string& keys : lists) {
+    std::istringstream list{keys};
+    for (std::string key; std::getline(list, key, ',');) {
+      if (!trim(key).empty()) by.emplace_back(trim(key));
+    }
+  }
+}
+
+void CompareOptions::set_window(std::optional<std::int64_t> episodes) {
+  if (!episodes) return;
+  if (*episodes < 1) throw InputError("--window must be at least 1");
+  curve = true;
+  window_episodes = std::min<std::uint64_t>(*episodes, max_samples);
+}
+
+std::vector<TableWriter::Column> comparison_columns(const CompareOptions& options) {
+  std::vector<TableWriter::Column> columns{{"policy"}};
+  const auto add = [&](std::initializer_list<const char*> names, bool is_numeric) {
+    for (const char* name : names) columns.push_back({name, is_numeric});
+  };
+  if (is_for_programs(options.format)) {
+    add({"baseline", "metric"}, false);
+    if (options.curve) add({"first_episode", "last_episode"}, true);
+    add({"n", "baseline_n", "mean", "baseline_mean", "difference", "ci95_low", "ci95_high", "change_percent",
+         "cohens_d", "rank_biserial", "test", "p", "p_holm"},
+        true);
+  } else {
+    if (options.curve) add({"episodes"}, true);
+    add({"n", "mean", "baseline", "difference", "95% interval", "change", "effect", "p (Holm)"}, true);
+  }
+  add({"verdict"}, false);
+  if (!options.curve)
+    is_for_programs(options.format) ? add({"missing", "baseline_missing"}, true) : add({"missing"}, true);
+  return columns;
+}
+
+std::vector<std::string> visit_comparison(StoreReader& store, const Selection& selection,
+                                          const CompareOptions& options, const ComparisonVisitor& visit) {
+  if (options.curve) selection.require_training();
+  return Comparer{store, selection, options}.compare([](std::string_view) {}, visit);
+}
+
 std::vector<std::string> write_comparison(StoreReader& store, const Selection& selection,
                                           const CompareOptions& options, const ByteSink& sink) {
   if (options.curve) selection.require_training();
-  return Comparer{store, selection, options}.write(sink);
+  Comparer comparer{store, selection, options};
+  LabelColumns conditions;  // People get them in each group's heading instead.
+  if (is_for_programs(options.format)) {
+    for (const Group& group : comparer.groups()) conditions.add(group.conditions);
+  }
+  TableWriter table{options.format, conditions.before(comparison_columns(options)), sink};
+  auto notes = comparer.compare([&](std::string_view heading) { table.add_heading(heading); },
+                                [&](const Group& group, const CellJobs&, const Value::List& values) {
+                                  Value::List row = conditions.values(group.conditions, options.format);
+                                  row.insert(row.end(), values.begin(), values.end());
+                                  table.add(row);
+                                });
+  table.finish();
+  return notes;
 }
 
 }  // namespace troupe

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/results/selection.hpp"
+#include "analysis/results/groups.hpp"
 #include "analysis/results/table_writer.hpp"
 
 namespace troupe {
@@ -14,6 +15,11 @@ namespace troupe {
 inline constexpr std::uint64_t max_compared_samples = 2'000'000;
 
 struct CompareOptions {
+  /// Each text holds keys, separated by commas.
+  void set_keys(const std::vector<std::string>& lists);
+  /// A window asks for curves. Throws InputError for an empty one.
+  void set_window(std::optional<std::int64_t> episodes);
+
   std::optional<std::string> metric;
   std::optional<std::string> baseline;
   std::vector<std::string> by;
@@ -22,7 +28,17 @@ struct CompareOptions {
   Format format = Format::table;
 };
 
-/// Writes each cell's comparison with its group's baseline. Returns notes for the user on what it left out.
+/// Those that follow a group's conditions.
+std::vector<TableWriter::Column> comparison_columns(const CompareOptions& options);
+
+using ComparisonVisitor = std::function<void(const Group&, const CellJobs&, const Value::List&)>;
+
+/// Visits each cell's comparison with its group's baseline, as a row of those columns. Returns notes for the
+/// user on what it left out.
+std::vector<std::string> visit_comparison(StoreReader& store, const Selection& selection,
+                                          const CompareOptions& options, const ComparisonVisitor& visit);
+
+/// The same as a table, with the conditions.
 std::vector<std::string> write_comparison(StoreReader& store, const Selection& selection,
                                           const CompareOptions& options, const ByteSink& sink);
 

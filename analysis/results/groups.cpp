@@ -17,7 +17,6 @@ namespace {
 constexpr std::array<std::string_view, 9> scenario_keys{"workflow",       "cloud",    "weight",
                                                         "runtime_scale",  "arrivals", "default_runtime",
                                                         "measured_noise", "budget",   "workflow_deadline"};
-constexpr std::array<std::string_view, 4> policy_keys{"autoscaler", "scheduler", "learner", "mdp"};
 
 /// A policy may be tested on another workflow than its cell's, so episodes go by their job's settings.
 Value settings_of(const CampaignPlan& plan, const CellJobs& cell) {

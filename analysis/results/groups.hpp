@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -7,6 +8,9 @@
 #include "analysis/results/selection.hpp"
 
 namespace troupe {
+
+/// The settings of an episode that each name a policy, or a part of one.
+inline constexpr std::array<std::string_view, 4> policy_keys{"autoscaler", "scheduler", "learner", "mdp"};
 
 /// A cell as one of a group's alternatives.
 struct Member {

@@ -6,14 +6,13 @@
 #include <cmath>
 #include <deque>
 #include <future>
-#include <span>
 #include <thread>
 #include <unordered_map>
 #include <utility>
 
 #include "analysis/results/field_text.hpp"
+#include "analysis/results/row_reader.hpp"
 #include "campaign/store/packed_rows.hpp"
-#include "campaign/store/program_row.hpp"
 #include "sim/base/text.hpp"
 #include "sim/settings/json_writer.hpp"
 
@@ -56,24 +55,6 @@ struct Entry {
   std::optional<std::size_t> hole;
   std::size_t position = 0;
 };
-
-/// A printed key's column. Keys such as KEY and "output.KEY" all move past those of `own` that are like them,
-/// and equally far, so that no two meet.
-std::string name_for(std::string_view key, std::span<const Entry> own) {
-  const DisplacedName printed{key};
-  std::size_t least = SIZE_MAX;
-  std::size_t most = 0;
-  for (const Entry& entry : own) {
-    const DisplacedName column{entry.name};
-    if (column.base != printed.base) continue;
-    least = std::min(least, column.depth);
-    most = std::max(most, column.depth);
-  }
-  std::string name{key};
-  for (std::size_t depth = least; printed.depth >= least && depth <= most; ++depth)
-    name = displaced_name(name);
-  return name;
-}
 
 /// A line of output: each hole follows the text before it.
 struct RowLayout {
@@ -137,19 +118,15 @@ class RowWriter {
         selection_(selection),
         is_csv_(format == Format::csv),
         sink_(sink),
-        index_name_(role == Role::curve ? "round" : "sample"),
-        has_index_(role != Role::helper) {
-    for (const StoredJob& job : selection.jobs) {
-      if (job.role == role && (has_index_ || selection.is_reduce(job))) jobs_.push_back(&job);
-    }
-  }
+        reader_(store, selection, role) {}
 
   void write() {
     if (is_csv_) {
       find_columns();
       sink_(header_.line());
     }
-    for (const StoredJob* job : jobs_) has_packed_rows(*job) ? write_packed(*job) : write_program_rows(*job);
+    for (const StoredJob* job : reader_.jobs())
+      has_packed_rows(*job) ? write_packed(*job) : write_program_rows(*job);
     sink_(buffer_);
   }
 
@@ -159,11 +136,11 @@ class RowWriter {
     for (const std::uint32_t experiment : selection_.experiments) {
       for (const std::string& key : selection_.plan.experiments[experiment].swept_keys) header_.add(key);
     }
-    for (const StoredJob* job : jobs_) {
+    for (const StoredJob* job : reader_.jobs()) {
       for (const Label& label : job->labels) header_.add(label.key);
     }
-    if (has_index_) header_.add(index_name_);
-    for (const StoredJob* job : jobs_) {
+    if (reader_.has_index()) header_.add(reader_.index_name());
+    for (const StoredJob* job : reader_.jobs()) {
       const auto add = [&](const std::vector<Entry>& entries) {
         for (const Entry& entry : entries) header_.add(entry.name);
       };
@@ -192,11 +169,9 @@ class RowWriter {
     const std::vector<Label> labels = selection_.labels_of(job);
     std::vector<Entry> entries = label_entries(labels);
     std::size_t hole = 0;
-    entries.push_back({index_name_, "", hole});
-    for (const std::string& name : *job.columns) {
-      const bool is_taken = name == index_name_ || find_label(labels, name);
-      entries.push_back({is_taken ? displaced_name(name) : name, "", ++hole});
-    }
+    entries.push_back({reader_.index_name(), "", hole});
+    for (std::string& name : reader_.packed_names(job, labels))
+      entries.push_back({std::move(name), "", ++hole});
     return entries;
   }
 
@@ -204,36 +179,16 @@ class RowWriter {
     const std::vector<Label> labels = selection_.labels_of(job);
     const std::vector<Entry> head = label_entries(labels);
     std::vector<Entry> entries;
-    store_.read(job, [&](Range, const Output& output) {
-      for (const Record& record : output.records) {
-        if (record.kind != Record::Kind::row) continue;
-        entries = head;
-        if (has_index_) entries.push_back({index_name_, std::to_string(record.range.first)});
-        if (has_index_ && is_chunk_row(job, record)) {
-          entries.push_back(
-              {find_label(labels, "count") ? "chunk.count" : "count", std::to_string(record.range.count())});
-        }
-        add_printed(record.text, labels, entries);
-        visit(entries);
+    reader_.read_program_rows(job, labels, [&](const std::vector<RowField>& fields) {
+      entries = head;
+      for (const RowField& field : fields) {
+        if (field.repeats_column && !header_.position(field.name)) continue;
+        const bool is_empty = is_csv_ && !field.is_string && field.text == "null";
+        const bool is_quoted = field.is_string || is_csv_;
+        entries.push_back({field.name, is_empty ? "" : is_quoted ? string_field(field.text) : field.text});
       }
+      visit(entries);
     });
-  }
-
-  /// A program may print a key that is Troupe's column too. Its value is kept apart unless it only repeats.
-  void add_printed(const std::string& row, const std::vector<Label>& labels, std::vector<Entry>& entries) {
-    const std::size_t own_columns = entries.size();
-    for (const auto& field : parser_.fields(row)) {
-      const auto own = std::span{entries}.first(own_columns);
-      std::string name = name_for(field.key, own);
-      const std::size_t same = std::ranges::find(own, field.key, &Entry::name) - own.begin();
-      if (same < own_columns && !header_.position(name) &&
-          repeats(field.text, same < labels.size() ? labels[same].value : entries[same].text))
-        continue;
-      const bool is_quoted = field.is_string || is_csv_;
-      entries.push_back({std::move(name), is_csv_ && field.is_null() ? ""
-                                          : is_quoted                ? string_field(field.text)
-                                                                     : field.text});
-    }
   }
 
   /// Empty if the row has a key that appeared after the header was written.
@@ -302,15 +257,18 @@ class RowWriter {
   const Selection& selection_;
   bool is_csv_;
   const ByteSink& sink_;
-  std::string index_name_;
-  bool has_index_;  ///< The rows of a `reduce` command are no sample's.
-  std::vector<const StoredJob*> jobs_;
+  RowReader reader_;
   Header header_;
-  ProgramRowParser parser_;
   std::string buffer_;
 };
 
 }  // namespace
+
+Role ResultsChoice::role() const {
+  if (int{summary} + int{curve} + int{reduced} > 1)
+    throw InputError("give only one of --summary, --curve and --reduced");
+  return curve ? Role::curve : reduced ? Role::helper : Role::result;
+}
 
 void write_rows(StoreReader& store, const Selection& selection, Role role, Format format,
                 const ByteSink& sink) {

@@ -9,8 +9,17 @@ namespace troupe {
 
 inline constexpr std::size_t max_csv_columns = 16'384;
 
-/// Writes the stored rows of the jobs with `role`, as CSV or JSON lines, in constant memory. Of helpers,
-/// only `reduce` commands have rows to show.
+/// Which of its tables `troupe results` gives.
+struct ResultsChoice {
+  /// Of the jobs that it is made from. Throws InputError if more than one is asked for.
+  Role role() const;
+
+  bool summary = false;
+  bool curve = false;
+  bool reduced = false;
+};
+
+/// Writes the stored rows of the jobs with `role`, as CSV or JSON lines, in constant memory.
 void write_rows(StoreReader& store, const Selection& selection, Role role, Format format,
                 const ByteSink& sink);
 

@@ -15,18 +15,6 @@ namespace {
 
 constexpr std::size_t exact_quantile_rows = 1 << 18;
 
-std::vector<TableWriter::Column> summary_columns(const LabelColumns& swept, bool has_repetitions) {
-  std::vector<TableWriter::Column> own{{"metric"}, {"n", true}};
-  if (has_repetitions) own.push_back({"repetitions", true});
-  for (const char* name : {"mean", "sd", "ci95_low", "ci95_high", "min", "p05", "p25", "median", "p75", "p95",
-                           "max", "missing"}) {
-    own.push_back({name, true});
-  }
-  std::vector<TableWriter::Column> columns = swept.before(own);
-  columns.insert(columns.begin(), {"experiment"});
-  return columns;
-}
-
 /// Appends the columns from `mean` on.
 void add_statistics(Value::List& row, MetricSummary& metric) {
   const Moments& rows = metric.rows();
@@ -65,18 +53,22 @@ std::vector<std::string> metrics_of(StoreReader& store, std::span<const CellJobs
 
 }  // namespace
 
-std::vector<std::string> write_summary(StoreReader& store, const Selection& selection, Format format,
-                                       const ByteSink& sink) {
-  const std::vector<CellJobs> cells = selection.cells(Role::result);
-  const bool has_repetitions = std::ranges::any_of(cells, &CellJobs::has_repetitions);
-  LabelColumns swept;
-  for (const CellJobs& cell : cells) swept.add(cell.labels);
-  TableWriter table{format, summary_columns(swept, has_repetitions), sink};
+std::vector<TableWriter::Column> summary_columns(const std::vector<CellJobs>& cells) {
+  std::vector<TableWriter::Column> columns{{"metric"}, {"n", true}};
+  if (std::ranges::any_of(cells, &CellJobs::has_repetitions)) columns.push_back({"repetitions", true});
+  for (const char* name : {"mean", "sd", "ci95_low", "ci95_high", "min", "p05", "p25", "median", "p75", "p95",
+                           "max", "missing"}) {
+    columns.push_back({name, true});
+  }
+  return columns;
+}
 
+std::vector<std::string> visit_summary(
+    StoreReader& store, const Selection& selection, const std::vector<CellJobs>& cells,
+    const std::function<void(const CellJobs&, const Value::List&)>& visit) {
+  const bool has_repetitions = std::ranges::any_of(cells, &CellJobs::has_repetitions);
   const auto row_of = [&](const CellJobs& cell, MetricSummary& metric) {
-    Value::List row = swept.values(cell.labels, format);
-    row.insert(row.begin(), selection.plan.experiments[cell.experiment].name);
-    row.insert(row.end(), {metric.name, metric.rows().count()});
+    Value::List row{metric.name, metric.rows().count()};
     if (has_repetitions) row.push_back(cell.has_repetitions ? Value{metric.repetitions.count()} : Value{});
     add_statistics(row, metric);
     return row;
@@ -86,7 +78,7 @@ std::vector<std::string> write_summary(StoreReader& store, const Selection& sele
   for (const CellJobs& cell : cells) {
     if (&cell != cells.data() && (&cell - 1)->experiment != cell.experiment) metrics.reset();
     CellSummary summary = summarise(store, cell, [](auto...) { return exact_quantile_rows; });
-    for (MetricSummary& metric : summary.metrics) table.add(row_of(cell, metric));
+    for (MetricSummary& metric : summary.metrics) visit(cell, row_of(cell, metric));
     if (summary.has_more_metrics)
       notes.insert(fmt::format("only a cell's first {} metrics are summarised", count_text(max_metrics)));
 
@@ -100,11 +92,28 @@ std::vector<std::string> write_summary(StoreReader& store, const Selection& sele
     if (!metrics) metrics = metrics_of(store, {alike.begin(), alike.end()});
     for (const std::string& name : *metrics) {
       MetricSummary absent{.name = name, .missing = summary.expected_values};
-      if (misses(cell, summary, name)) table.add(row_of(cell, absent));
+      if (misses(cell, summary, name)) visit(cell, row_of(cell, absent));
     }
   }
-  table.finish();
   return {notes.begin(), notes.end()};
+}
+
+std::vector<std::string> write_summary(StoreReader& store, const Selection& selection, Format format,
+                                       const ByteSink& sink) {
+  const std::vector<CellJobs> cells = selection.cells(Role::result);
+  LabelColumns swept;
+  for (const CellJobs& cell : cells) swept.add(cell.labels);
+  std::vector<TableWriter::Column> columns = swept.before(summary_columns(cells));
+  columns.insert(columns.begin(), {"experiment"});
+  TableWriter table{format, std::move(columns), sink};
+  auto notes = visit_summary(store, selection, cells, [&](const CellJobs& cell, const Value::List& values) {
+    Value::List row = swept.values(cell.labels, format);
+    row.insert(row.begin(), selection.plan.experiments[cell.experiment].name);
+    row.insert(row.end(), values.begin(), values.end());
+    table.add(row);
+  });
+  table.finish();
+  return notes;
 }
 
 }  // namespace troupe

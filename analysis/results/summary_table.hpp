@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,16 @@
 
 namespace troupe {
 
-/// Writes one row for each metric of each cell. Returns notes for the user on what it left out.
+/// Those that follow the cells' labels.
+std::vector<TableWriter::Column> summary_columns(const std::vector<CellJobs>& cells);
+
+/// Visits a row of those columns for each metric of each cell. Returns notes for the user on what it left
+/// out.
+std::vector<std::string> visit_summary(StoreReader& store, const Selection& selection,
+                                       const std::vector<CellJobs>& cells,
+                                       const std::function<void(const CellJobs&, const Value::List&)>& visit);
+
+/// The same as a table, with the labels.
 std::vector<std::string> write_summary(StoreReader& store, const Selection& selection, Format format,
                                        const ByteSink& sink);
 

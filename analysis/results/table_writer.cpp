@@ -128,6 +128,10 @@ void TableWriter::finish() {
   sink_(text_);
 }
 
+std::string label_column_name(const std::string& key, const std::vector<TableWriter::Column>& own) {
+  return std::ranges::count(own, key, &TableWriter::Column::name) > 0 ? "sweep." + key : key;
+}
+
 void LabelColumns::add(const std::vector<Label>& labels) {
   for (const Label& label : labels) {
     if (std::ranges::find(keys_, label.key) == keys_.end()) keys_.push_back(label.key);
@@ -136,10 +140,8 @@ void LabelColumns::add(const std::vector<Label>& labels) {
 
 std::vector<TableWriter::Column> LabelColumns::before(const std::vector<TableWriter::Column>& own) const {
   std::vector<TableWriter::Column> columns;
-  for (const std::string& key : keys_) {
-    const bool is_taken = std::ranges::find(own, key, &TableWriter::Column::name) != own.end();
-    columns.push_back({is_taken ? "sweep." + key : key});
-  }
+  columns.reserve(keys_.size() + own.size());
+  for (const std::string& key : keys_) columns.push_back({label_column_name(key, own)});
   columns.insert(columns.end(), own.begin(), own.end());
   return columns;
 }

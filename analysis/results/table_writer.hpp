@@ -52,12 +52,15 @@ class TableWriter {
   std::vector<Line> lines_;
 };
 
+/// A key that has the name of one of a table's `own` columns becomes "sweep.KEY".
+std::string label_column_name(const std::string& key, const std::vector<TableWriter::Column>& own);
+
 /// A table's columns for swept keys, which differ between experiments.
 class LabelColumns {
  public:
   void add(const std::vector<Label>& labels);
 
-  /// These columns, then `own`. A key that has the name of one of those becomes "sweep.KEY".
+  /// These columns, then `own`.
   std::vector<TableWriter::Column> before(const std::vector<TableWriter::Column>& own) const;
   Value::List values(const std::vector<Label>& labels, Format format) const;
 

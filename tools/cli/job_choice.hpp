@@ -1,28 +1,15 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "analysis/results/selection.hpp"
+#include "analysis/results/job_filter.hpp"
 #include "tools/cli/command.hpp"
 
 namespace troupe {
 
-/// The options by which a command picks jobs out of a run folder. Make the Selection with `experiment`.
-struct JobChoice {
+/// The options by which a command picks jobs out of a run folder.
+struct JobChoice : JobFilter {
   std::vector<Option> options();
-
-  /// The jobs of any role whose labels meet every `--where`. A value that equals no label may be a part of
-  /// one. Throws InputError for a key or value that no job has.
-  std::vector<const StoredJob*> matches(const Selection& selection) const;
-  /// Drops the other jobs.
-  void narrow(Selection& selection) const;
-  /// The one such job of this role. Throws InputError, saying how to choose, if there are several.
-  const StoredJob& one(const Selection& selection, Role role = Role::result) const;
-
-  std::optional<std::string> experiment;
-  std::vector<std::string> where;
 };
 
 }  // namespace troupe

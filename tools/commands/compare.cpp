@@ -1,9 +1,7 @@
 #include "analysis/results/compare.hpp"
 
 #include <algorithm>
-#include <sstream>
 
-#include "sim/base/text.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/console.hpp"
 
@@ -31,16 +29,9 @@ class Compare : public Command {
   }
 
   Exit run() override {
-    if (window_ == 0) throw InputError("--window must be at least 1");
-    options_.curve = options_.curve || window_;
-    options_.window_episodes = std::min<std::uint64_t>(window_.value_or(0), max_samples);
+    options_.set_window(window_);
+    options_.set_keys(by_);
     options_.format = format_named(format_);
-    for (const std::string& keys : by_) {
-      std::istringstream list{keys};
-      for (std::string key; std::getline(list, key, ',');) {
-        if (!trim(key).empty()) options_.by.emplace_back(trim(key));
-      }
-    }
     StoreReader store{RunFolder{folder_}};
     const Selection selection{store, experiment_};
     std::vector<std::string> notes = selection.caveats(store);

@@ -18,32 +18,27 @@ class Results : public Command {
          "troupe results runs/first --experiment learned --curve --format jsonl"},
         {{"DIR", &folder_, "The run folder"}}}
         .with(choice_.options())
-        .with({{"--summary", &summary_, "Each cell's means, deviations, 95% intervals and quantiles"},
-               {"--curve", &curve_, "Learning curves: one row for each round of each training"},
-               {"--reduced", &reduced_, "The rows that each cell's `reduce` command printed"},
+        .with({{"--summary", &table_.summary, "Each cell's means, deviations, 95% intervals and quantiles"},
+               {"--curve", &table_.curve, "Learning curves: one row for each round of each training"},
+               {"--reduced", &table_.reduced, "The rows that each cell's `reduce` command printed"},
                {"--format", &format_, "Rows are csv or jsonl; a summary takes any", "FORMAT", format_names}});
   }
 
   Exit run() override {
     const Format format = format_named(format_);
-    if (int{summary_} + int{curve_} + int{reduced_} > 1)
-      throw InputError("give only one of --summary, --curve and --reduced");
-    if (!summary_ && !is_for_programs(format)) {
+    const Role role = table_.role();
+    if (!table_.summary && !is_for_programs(format)) {
       throw InputError("--format " + format_ + " is for --summary; rows are written as csv or jsonl");
     }
     StoreReader store{RunFolder{folder_}};
     Selection selection{store, choice_.experiment};
     choice_.narrow(selection);
-    if (curve_) selection.require_training();
+    if (table_.curve) selection.require_training();
     std::vector<std::string> notes = selection.caveats(store);
-    if (summary_) {
+    if (table_.summary) {
       std::ranges::move(write_summary(store, selection, format, print_lines), std::back_inserter(notes));
     } else {
-      write_rows(store, selection,
-                 curve_     ? Role::curve
-                 : reduced_ ? Role::helper
-                            : Role::result,
-                 format, print_lines);
+      write_rows(store, selection, role, format, print_lines);
     }
     for (const std::string& note : notes) say("note: " + note);
     return Exit::done;
@@ -52,9 +47,7 @@ class Results : public Command {
  private:
   std::string folder_;
   JobChoice choice_;
-  bool summary_ = false;
-  bool curve_ = false;
-  bool reduced_ = false;
+  ResultsChoice table_;
   std::string format_ = "csv";
 };
 

@@ -78,10 +78,14 @@ std::string labels_text(const std::vector<Label>& labels) {
   return text;
 }
 
+Value parse_campaign(const std::string& text, const std::string& file) {
+  const bool is_montera = equal_ignoring_case(std::filesystem::path{file}.extension().native(), ".mt");
+  return is_montera ? montera_campaign(text, file) : parse_toml(text, file);
+}
+
 Campaign read_campaign(std::string text, const std::string& file, CampaignInputs& inputs) {
   const std::filesystem::path path{file};
-  const bool is_montera = equal_ignoring_case(path.extension().native(), ".mt");
-  const Value document = is_montera ? montera_campaign(text, file) : parse_toml(text, file);
+  const Value document = parse_campaign(text, file);
   Fields fields{document, "the campaign"};
   CampaignPlan plan{.name = fields.text("name", path.stem().native()),
                     .file = path.filename(),

@@ -23,6 +23,9 @@ struct Campaign {
 /// "vms = 4, scheduler = rank". The id of a cell may hash this text.
 std::string labels_text(const std::vector<Label>& labels);
 
+/// The file's table, with nothing checked but its syntax.
+Value parse_campaign(const std::string& text, const std::string& file);
+
 /// Throws InputError with the place and the cause. `file` names the text in messages.
 Campaign read_campaign(std::string text, const std::string& file, CampaignInputs& inputs);
 

@@ -135,6 +135,8 @@ Sweep::Sweep(const Value* table, Value base, const WorkloadKind& kind, Inputs& i
   find_owners();
 }
 
+std::vector<Sweep::Choice> Sweep::choices(const Value& written) { return expand(written); }
+
 std::vector<Sweep::Column> Sweep::read_csv(const Value& source, Inputs& inputs) const {
   std::vector<Column> columns;
   for (SweepCsvColumn& read : read_sweep_csv(source, kind_.runs_program, inputs, max_cells)) {

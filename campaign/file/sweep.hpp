@@ -33,6 +33,9 @@ class Sweep {
     std::string label;
   };
 
+  /// All that one key of a `sweep` table takes, given what is written after it.
+  static std::vector<Choice> choices(const Value& written);
+
  private:
   /// A swept key. The columns of a CSV file share an axis, and so change together.
   struct Column {

@@ -1,0 +1,119 @@
+#include "analysis/frames/read_frames.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "analysis/frames/tidy_labels.hpp"
+#include "analysis/results/row_reader.hpp"
+#include "analysis/results/summary_table.hpp"
+
+namespace troupe {
+namespace {
+
+using OwnColumns = std::vector<TableWriter::Column>;
+
+TidyLabels job_labels(const TidyLabeller& labeller, const Selection& selection, const StoredJob& job) {
+  return labeller.of(job.experiment, selection.cell_of(job), job.labels);
+}
+
+void add_packed_rows(Frame& frame, StoreReader& store, const RowReader& reader, const StoredJob& job,
+                     const std::vector<Label>& labels) {
+  FrameColumn& index = frame.column(reader.index_name());
+  std::vector<FrameColumn*> metrics;
+  for (const std::string& name : reader.packed_names(job, labels)) metrics.push_back(&frame.column(name));
+  store.read(job, [&](Range range, const Output& output) {
+    const PackedRows packed{output, range, metrics.size()};
+    index.put_sequence(frame.rows, range);
+    for (std::size_t i = 0; i < metrics.size(); ++i)
+      metrics[i]->put_packed(frame.rows, packed, i, range.count());
+    frame.rows += range.count();
+  });
+}
+
+Frame rows_frame(StoreReader& store, const Selection& selection, const TidyLabeller& labeller, Role role) {
+  Frame frame;
+  RowReader reader{store, selection, role};
+  frame.label("experiment");
+  if (reader.has_index()) frame.column(reader.index_name());
+  std::unordered_map<std::string, bool> only_repeats;
+  for (const StoredJob* job : reader.jobs()) {
+    const TidyLabels tidy = job_labels(labeller, selection, *job);
+    const std::size_t first = frame.rows;
+    if (has_packed_rows(*job)) {
+      add_packed_rows(frame, store, reader, *job, tidy.labels);
+    } else {
+      reader.read_program_rows(*job, tidy.labels, [&](const std::vector<RowField>& fields) {
+        for (const RowField& field : fields) {
+          FrameColumn& column = frame.column(field.name);
+          field.is_string ? column.put_text(frame.rows, field.text) : column.put_json(frame.rows, field.text);
+          only_repeats.try_emplace(field.name, true).first->second &= field.repeats_column;
+        }
+        ++frame.rows;
+      });
+    }
+    for (std::size_t i = 0; i < tidy.labels.size(); ++i)
+      frame.label(tidy.labels[i].key).put(first, tidy.values[i], frame.rows - first);
+  }
+  for (const auto& [name, is_redundant] : only_repeats) {
+    if (is_redundant) frame.drop(name);
+  }
+  return frame;
+}
+
+Frame frame_with(const OwnColumns& own) {
+  Frame frame;
+  frame.label("experiment");
+  for (const TableWriter::Column& column : own) frame.column(column.name);
+  return frame;
+}
+
+void add_cell_row(Frame& frame, const TidyLabels& tidy, const OwnColumns& own, const Value::List& values) {
+  for (std::size_t i = 0; i < tidy.labels.size(); ++i)
+    frame.label(label_column_name(tidy.labels[i].key, own)).put(frame.rows, tidy.values[i]);
+  for (std::size_t i = 0; i < own.size(); ++i) frame.column(own[i].name).put(frame.rows, values[i]);
+  ++frame.rows;
+}
+
+}  // namespace
+
+FrameWithNotes results_frame(const RunFolder& folder, const JobFilter& filter, const ResultsChoice& choice) {
+  const Role role = choice.role();
+  StoreReader store{folder};
+  Selection selection{store, filter.experiment};
+  const TidyLabeller labeller{selection.plan};
+  filter.narrow(selection, [&](const StoredJob& job) { return job_labels(labeller, selection, job).labels; });
+  if (choice.curve) selection.require_training();
+  std::vector<std::string> notes = selection.caveats(store);
+  if (!choice.summary) return {rows_frame(store, selection, labeller, role).finish(), std::move(notes)};
+
+  const std::vector<CellJobs> cells = selection.cells(role);
+  const OwnColumns own = summary_columns(cells);
+  Frame frame = frame_with(own);
+  const auto add = [&](const CellJobs& cell, const Value::List& values) {
+    add_cell_row(frame, labeller.of(cell.experiment, *cell.cell, cell.labels), own, values);
+  };
+  std::ranges::move(visit_summary(store, selection, cells, add), std::back_inserter(notes));
+  return {std::move(frame).finish(), std::move(notes)};
+}
+
+FrameWithNotes comparison_frame(const RunFolder& folder, const std::optional<std::string>& experiment,
+                                CompareOptions options) {
+  options.format = Format::jsonl;
+  StoreReader store{folder};
+  const Selection selection{store, experiment};
+  const TidyLabeller labeller{selection.plan};
+  std::vector<std::string> notes = selection.caveats(store);
+  const OwnColumns own = comparison_columns(options);
+  Frame frame = frame_with(own);
+  const auto add = [&](const Group& group, const CellJobs& cell, const Value::List& values) {
+    TidyLabels tidy = labeller.of(cell.experiment, *cell.cell, cell.labels);
+    for (const auto& [key, text] : group.conditions) {
+      if (!find_label(tidy.labels, key)) tidy.set(key, text, label_value(text));
+    }
+    add_cell_row(frame, tidy, own, values);
+  };
+  std::ranges::move(visit_comparison(store, selection, options, add), std::back_inserter(notes));
+  return {std::move(frame).finish(), std::move(notes)};
+}
+
+}  // namespace troupe

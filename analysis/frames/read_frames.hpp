@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/frames/frame.hpp"
+#include "analysis/results/compare.hpp"
+#include "analysis/results/job_filter.hpp"
+#include "analysis/results/rows.hpp"
+
+// What `troupe results` and `troupe compare` print, as typed columns with tidy labels.
+
+namespace troupe {
+
+struct FrameWithNotes {
+  std::vector<FrameColumn> columns;
+  std::vector<std::string> notes;  ///< For the user, on what the rows lack.
+};
+
+/// The filter goes by the frame's own label columns.
+FrameWithNotes results_frame(const RunFolder& folder, const JobFilter& filter, const ResultsChoice& choice);
+
+FrameWithNotes comparison_frame(const RunFolder& folder, const std::optional<std::string>& experiment,
+                                CompareOptions options);
+
+}  // namespace troupe

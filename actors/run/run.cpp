@@ -191,8 +191,8 @@ RunOutcome run_campaign(std::string text, const std::filesystem::path& file, con
                         const RunOptions& options, RunObserver& observer) {
   observer.on_options(options);
   CampaignInputs inputs{file};
-  const Campaign campaign = read_campaign(std::move(text), file, inputs);
-  std::vector<std::filesystem::path> originals{file};
+  const Campaign campaign = read_campaign(std::move(text), campaign_name(file), inputs);
+  std::vector<std::filesystem::path> originals{campaign_source(file)};
   for (const InputGroup& group : campaign.plan->inputs) {
     for (const FileRef& input : group.files) {
       if (input.size_bytes > 0) originals.push_back(inputs.source(input.hash));

@@ -33,6 +33,14 @@ struct RunOutcome {
   bool lacks_outputs = false;            ///< Some were deleted, and their samples have side effects.
 };
 
+/// The file "-" stands for standard input. These give the path to read, and the name for messages.
+inline std::filesystem::path campaign_source(const std::filesystem::path& file) {
+  return file == "-" ? "/dev/stdin" : file;
+}
+inline std::filesystem::path campaign_name(const std::filesystem::path& file) {
+  return file == "-" ? "stdin" : file;
+}
+
 /// Runs the campaign that `text` describes in `folder`, or the part of it that the folder lacks. `file` names
 /// the text in messages, and its paths are relative to that file's folder.
 RunOutcome run_campaign(std::string text, const std::filesystem::path& file, const RunFolder& folder,

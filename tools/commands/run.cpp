@@ -1,3 +1,5 @@
+#include "actors/run/run.hpp"
+
 #include "campaign/file/campaign.hpp"
 #include "tools/cli/terminal_run.hpp"
 
@@ -11,15 +13,15 @@ class RunCommand : public Command {
                  "Run a campaign, or the part of it that the run folder lacks",
                  {"troupe run campaign.toml", "troupe run campaign.toml --out runs/first --slots 4",
                   "troupe run campaign.toml --listen --detach"},
-                 {{"FILE", &file_, "The campaign file"},
+                 {{"FILE", &file_, "The campaign file, or - for standard input"},
                   {"--out", &out_, "The run folder (default: runs/ and the file's name)", "DIR"}}}
         .with(run_.options());
   }
 
   Exit run() override {
     const std::filesystem::path file{file_};
-    const RunFolder folder{out_ ? std::filesystem::path{*out_} : "runs" / file.stem()};
-    return run_.run(read_file(file, max_campaign_file_bytes), file, folder);
+    const RunFolder folder{out_ ? std::filesystem::path{*out_} : "runs" / campaign_name(file).stem()};
+    return run_.run(read_file(campaign_source(file), max_campaign_file_bytes), file, folder);
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace troupe {
 namespace {
 
@@ -59,7 +61,7 @@ nb::object to_python(const Value& value) {
   if (value.is_null()) return nb::none();
   if (value.is<bool>()) return nb::bool_(value.flag());
   if (value.is<std::int64_t>()) return nb::int_(value.integer());
-  if (value.is<double>()) return nb::float_(value.number());
+  if (value.is<double>()) return nb::float_(value.is_finite_number() ? value.number() : double{NAN});
   if (value.is<std::string>()) return to_python_text(value.text());
   if (value.is<Value::List>()) {
     nb::list list;

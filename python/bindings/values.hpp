@@ -11,6 +11,7 @@ namespace troupe {
 /// InputError for anything else, with the key under which it stood.
 Value from_python(nb::handle object);
 
+/// A number that is not finite becomes NaN.
 nb::object to_python(const Value& value);
 
 /// What is not UTF-8 becomes U+FFFD, as in JSON.

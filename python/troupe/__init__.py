@@ -1,7 +1,9 @@
 """Troupe runs simulation campaigns, with the same results on any mix of machines."""
 
 from troupe import _native
-from troupe.errors import Error, InputError
+from troupe.errors import Error, InputError, ResultsWarning
+from troupe.frames import compare, results
+from troupe.running import resume, run
 
-__all__ = ["Error", "InputError"]
+__all__ = ["Error", "InputError", "ResultsWarning", "compare", "results", "resume", "run"]
 __version__: str = _native.version

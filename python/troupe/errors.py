@@ -7,3 +7,7 @@ class Error(RuntimeError):
 
 class InputError(Error, ValueError):
     """Bad input or usage, for which the command exits with 2."""
+
+
+class ResultsWarning(UserWarning):
+    """A frame lacks something, such as samples that failed or are still to come."""

@@ -77,6 +77,20 @@ bool is_same_campaign(const CampaignPlan& stored, const CampaignPlan& wanted) {
   return stored.text == wanted.text && std::ranges::equal(stored.inputs, wanted.inputs, same_files);
 }
 
+/// The experiment's table as the campaign file has it, and the hashes of the files that it names. Unlike the
+/// cells' ids, this covers keys such as `test` and `select`.
+std::string as_written(const CampaignPlan& plan, std::size_t experiment) {
+  const Value document = parse_campaign(plan.text, plan.file);
+  const std::string table =
+      to_json(document.find_in_any_case("experiment")->value.items()[experiment], JsonStyle::canonical);
+  std::set<std::string> hashes;
+  for (const InputGroup& group : plan.inputs) {
+    if (table.find(to_json(group.pattern)) == std::string::npos) continue;
+    for (const FileRef& file : group.files) hashes.insert(file.hash.hex());
+  }
+  return fmt::format("{} {}", table, fmt::join(hashes, " "));
+}
+
 /// Whole stored results, since a chunk runs again only as a whole.
 Batch revoke_results_without_row(StoreReader& reader) {
   const CampaignPlan stored = reader.plan();
@@ -101,7 +115,9 @@ bool OpenRun::freeze(std::size_t position, const CampaignPlan& stored, std::uint
   const PlannedExperiment& earlier = stored.experiments[stored_position];
   auto frozen = std::make_unique<FrozenWorkload>(reader.jobs(), stored_position);
   const bool same_campaign = is_same_campaign(stored, *plan);
-  const bool same_cells = same_campaign || have_same_cells(earlier, wanted);
+  const bool same_cells =
+      same_campaign || (have_same_cells(earlier, wanted) &&
+                        as_written(stored, stored_position) == as_written(*plan, position));
   const bool nothing_to_add =
       frozen->totals({}).samples == workloads[position]->totals(wanted.cells).samples ||
       (same_campaign && stored_status(reader).state == CampaignState::finished);

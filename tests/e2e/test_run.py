@@ -202,6 +202,25 @@ def test_another_model_version_reads_the_folder_but_does_not_add_to_it(troupe):
     assert digest(troupe, "run") == digest(troupe, "fresh")
 
 
+def test_an_experiment_that_is_kept_as_it_is_refuses_another_test(troupe):
+    text = """
+        [[experiment]]
+        name = "learned"
+        kind = "train"
+        workflow = "montage:25"
+        cloud = "tiered"
+        episodes = 64
+        samples = 2
+        test = { workflow = ["sipht:30"] }
+    """
+    troupe("run", troupe.write("c.toml", text), "--out", "run")
+    with sqlite3.connect(troupe.folder / "run/campaign.db") as store:
+        store.execute("UPDATE jobs SET fingerprint = 'm0_feedface'")
+    troupe("run", troupe.write("c.toml", "# A comment changes nothing." + text), "--out", "run")
+    troupe.write("c.toml", text.replace("sipht:30", "inspiral:30"))
+    assert "--redo learned" in troupe("run", "c.toml", "--out", "run", status=2).stderr
+
+
 def test_resume_needs_only_the_run_folder(troupe):
     troupe("generate", "sipht:60", "--out", troupe.write("in/flows/a.json", ""))
     troupe.write("in/vms.csv", "runtime_scale\n1\n2.5\n")

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/report/page.hpp"
 #include "analysis/results/field_text.hpp"
 #include "campaign/store/reader.hpp"
 #include "campaign/workloads/execute/schedule.hpp"
 #include "campaign/workloads/simulate/episode_job.hpp"
+#include "sim/base/text.hpp"
 #include "sim/engine/episode.hpp"
 #include "sim/settings/json_writer.hpp"
 #include "sim/trace/write.hpp"
@@ -119,10 +121,8 @@ Replay::Replay(StoreReader& store, const StoredJob& job, std::vector<Label> job_
   try {
     Episode episode{simulation.scenario, *simulation.autoscaler, *simulation.scheduler};
     const Outcome outcome = episode.run(recipe.luck(sample), Detail::all, &trace);
-    for (const EpisodeMetric& metric : episode_metrics(simulation.scenario)) {
-      metrics.set(metric.name, outcome.*metric.figure);
-      replayed.add_row(std::array{outcome.*metric.figure});
-    }
+    set_metrics(simulation.scenario, outcome);
+    for (const Value::Entry& metric : metrics.table()) replayed.add_row(std::array{metric.value.number()});
   } catch (const EpisodeFailure& error) {
     failure = error.what();
   }
@@ -131,6 +131,17 @@ Replay::Replay(StoreReader& store, const StoredJob& job, std::vector<Label> job_
     throw Error(
         "this build does not reproduce the stored result; replay it with the build that ran the campaign");
   });
+}
+
+Replay::Replay(const Scenario& scenario, std::vector<Label> its_labels, std::uint64_t its_sample)
+    : labels(std::move(its_labels)),
+      sample(its_sample),
+      workflow(scenario.graph->workflow),
+      cloud(scenario.cloud) {}
+
+void Replay::set_metrics(const Scenario& scenario, const Outcome& outcome) {
+  for (const EpisodeMetric& metric : episode_metrics(scenario))
+    metrics.set(metric.name, outcome.*metric.figure);
 }
 
 std::string_view fate_name(const TaskAttempt& attempt) {
@@ -173,6 +184,16 @@ std::string replay_json(const Replay& replay) {
   plan.close("\n");
   text += '\n';
   return text;
+}
+
+std::string replay_html(const Replay& replay) {
+  constexpr std::size_t max_bars = 100'000;  // A browser cannot show more.
+  if (replay.trace.attempts.size() > max_bars) {
+    throw InputError(fmt::format(
+        "a page can draw {} tries of tasks, and this episode has {}; use --format text, csv or json",
+        count_text(max_bars), count_text(replay.trace.attempts.size())));
+  }
+  return replay_page(replay_json(replay));
 }
 
 std::string replay_trace(const Replay& replay) {

@@ -12,11 +12,17 @@
 namespace troupe {
 
 class StoreReader;
+struct Outcome;
+struct Scenario;
 
-/// One sample of a stored job, played again with a trace.
+/// One episode, played again with a trace.
 struct Replay {
   /// `job` must be of the episode runner. Throws Error if the run folder holds another result for the sample.
   Replay(StoreReader& store, const StoredJob& job, std::vector<Label> job_labels, std::uint64_t job_sample);
+  /// For a caller that plays the episode itself, into `trace`, and then sets the metrics or the failure.
+  Replay(const Scenario& scenario, std::vector<Label> its_labels, std::uint64_t its_sample);
+
+  void set_metrics(const Scenario& scenario, const Outcome& outcome);
 
   std::vector<Label> labels;
   std::uint64_t sample;
@@ -31,6 +37,8 @@ struct Replay {
 std::string replay_csv(const Replay& replay);
 /// The plan as JSON, with the VMs, the tries that were lost, supply and demand, and the decisions.
 std::string replay_json(const Replay& replay);
+/// The same as a page. Throws InputError if a browser could not draw it.
+std::string replay_html(const Replay& replay);
 /// Every try, as the CSV that `troupe recover` reads.
 std::string replay_trace(const Replay& replay);
 /// For a terminal: the metrics, a timeline, and tables of the decisions, VMs and tasks.

@@ -106,8 +106,8 @@ void EnvironmentBatch::check_action(std::span<const std::int64_t> action) const 
   }
 }
 
-Step EnvironmentBatch::step(std::size_t index, std::span<const std::int64_t> action,
-                            const DecisionArrays& arrays) {
+StepReport EnvironmentBatch::step(std::size_t index, std::span<const std::int64_t> action,
+                                  const DecisionArrays& arrays) {
   Member& member = *members_[index];
   if (!member.is_under_way) throw InputError("no episode is under way; call 'reset' first");
   check_action(action);

@@ -20,7 +20,7 @@ struct DecisionArrays {
 };
 
 /// What passed between two decisions. An episode's first step counts from time 0.
-struct Step {
+struct StepReport {
   double reward = 0;  ///< Minus the objective's growth.
   double time_s = 0;
   double cost_usd = 0;
@@ -56,7 +56,7 @@ class EnvironmentBatch {
   void check_action(std::span<const std::int64_t> action) const;
   /// Takes the action, or the fallback if it is masked, and writes the next decision. After the last step,
   /// the observation is all zeros and nothing is masked.
-  Step step(std::size_t index, std::span<const std::int64_t> action, const DecisionArrays& arrays);
+  StepReport step(std::size_t index, std::span<const std::int64_t> action, const DecisionArrays& arrays);
 
   /// Whether `step` may be called.
   bool is_under_way(std::size_t index) const;

@@ -3,7 +3,10 @@
 from troupe import _native
 from troupe.errors import Error, InputError, ResultsWarning
 from troupe.frames import compare, results
+from troupe.registration import register_environments
 from troupe.running import resume, run
 
 __all__ = ["Error", "InputError", "ResultsWarning", "compare", "results", "resume", "run"]
 __version__: str = _native.version
+
+register_environments()

@@ -6,7 +6,6 @@
 
 #include "actors/worker/command_replay.hpp"
 #include "analysis/replay/episode_replay.hpp"
-#include "analysis/report/page.hpp"
 #include "campaign/build.hpp"
 #include "campaign/store/privacy.hpp"
 #include "campaign/workloads/simulate/episode_runner.hpp"
@@ -23,16 +22,6 @@ struct ReplayFormat {
   std::string (*write)(const Replay&);
   bool is_plan;  ///< A failed episode has no whole plan to give.
 };
-
-std::string replay_html(const Replay& replay) {
-  constexpr std::size_t max_bars = 100'000;  // A browser cannot show more.
-  if (replay.trace.attempts.size() > max_bars) {
-    throw InputError(fmt::format(
-        "a page can draw {} tries of tasks, and this episode has {}; use --format text, csv or json",
-        count_text(max_bars), count_text(replay.trace.attempts.size())));
-  }
-  return replay_page(replay_json(replay));
-}
 
 constexpr std::array formats{
     ReplayFormat{"text", replay_text, false},   ReplayFormat{"html", replay_html, false},

@@ -31,8 +31,8 @@ struct BatchRig {
   void reset(std::size_t index, std::uint64_t sample) {
     batch->reset(index, SimulatorRig::luck(sample), arrays);
   }
-  Step step(const std::vector<std::int64_t>& action) { return batch->step(0, action, arrays); }
-  Step follow_teacher(std::size_t index) {
+  StepReport step(const std::vector<std::int64_t>& action) { return batch->step(0, action, arrays); }
+  StepReport follow_teacher(std::size_t index) {
     const std::size_t width = batch->spec().action_sizes.size();
     return batch->step(index, std::span{advice}.subspan(index * width, width), arrays);
   }
@@ -123,7 +123,7 @@ TEST_CASE("each step reports its time, cost and lateness") {
   CHECK(rig.feature("wave_cores") == Approx(std::log(3.0 / 2) / 4));
   // One VM boots until 10 s, and ends its tasks at 30, 45 and 60 s.
   for (const auto& [time_s, lateness_s] : {std::pair{25, 0}, {25, 20}, {10, 10}}) {
-    const Step step = rig.step({1});
+    const StepReport step = rig.step({1});
     CHECK(step.time_s == time_s);
     CHECK(step.cost_usd == Approx(time_s));
     CHECK(step.lateness_s == lateness_s);
@@ -137,7 +137,7 @@ TEST_CASE("an episode that fails says why, and earns less than any that ends") {
   BatchRig rig{AgentRole::autoscaler, plain_cloud + "action = 'counts'", 1, fork(20, 2, 15)};
   rig.reset(0, 0);
   CHECK_THROWS_WITH(rig.step({4}), Catch::Contains("from 0 to 3, not 4"));
-  const Step step = rig.step({0});
+  const StepReport step = rig.step({0});
   CHECK(step.is_last);
   CHECK(step.reward <= -1000);
   CHECK_THAT(rig.batch->result(0).failure.value_or(""), Catch::Contains("never rents a VM"));

@@ -39,7 +39,7 @@ std::unordered_map<Digest, Attempts> read_attempts(StoreReader& store) {
 
 }  // namespace
 
-std::optional<Measurements> measure_execution(StoreReader& store) {
+std::optional<ExecutionTimes> measure_execution(StoreReader& store) {
   const CampaignPlan plan = store.plan();
   const PlannedExperiment& experiment = plan.experiments.front();
   if (plan.experiments.size() > 1 || !workload_kind(experiment.kind).follows_plan ||
@@ -52,7 +52,7 @@ std::optional<Measurements> measure_execution(StoreReader& store) {
   std::unordered_map<Digest, Attempts> by_job = read_attempts(store);
   std::vector<Attempts> by_step(schedule.steps.size());
   Duration origin = Duration::max();
-  Measurements result{.tasks_undone = schedule.steps.size()};
+  ExecutionTimes result{.tasks_undone = schedule.steps.size()};
   for (const StoredJob& job : store.jobs()) {
     Attempts& attempts = by_job[job.id];
     if (!attempts.empty()) origin = std::min(origin, attempts.front().start);

@@ -8,7 +8,7 @@
 namespace troupe {
 
 /// How an executed plan went. Times are by the coordinator's clock, from the start of the first task.
-struct Measurements {
+struct ExecutionTimes {
   std::string comparison_csv;  ///< A row for each task, with its planned and its measured times.
   std::string trace_csv;       ///< A row for each attempt, as `troupe recover` reads it.
   Duration planned{};          ///< The plan's makespan, scaled as the run was.
@@ -18,6 +18,6 @@ struct Measurements {
 };
 
 /// Nothing unless the run folder's whole campaign is one execution of one plan.
-std::optional<Measurements> measure_execution(StoreReader& store);
+std::optional<ExecutionTimes> measure_execution(StoreReader& store);
 
 }  // namespace troupe

@@ -11,7 +11,7 @@ namespace troupe {
 
 void report_execution(const RunFolder& folder) {
   StoreReader store{folder};
-  const std::optional<Measurements> run = measure_execution(store);
+  const std::optional<ExecutionTimes> run = measure_execution(store);
   if (!run) return;
   const std::filesystem::path trace = folder.root() / "trace.csv";
   write_file(trace, run->trace_csv);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "campaign/workloads/kinds.hpp"
+#include "campaign/workloads/python/function_runner.hpp"
 #include "sim/base/stopwatch.hpp"
 
 namespace troupe {
@@ -15,7 +16,11 @@ namespace {
 using namespace std::chrono_literals;
 
 /// How long a slot goes without looking whether its chunk was trimmed or cancelled.
-constexpr Duration slice_time = 1ms;
+Duration slice_time_of(const Assign& order) {
+  // A request to an interpreter costs as much as dozens of quick calls.
+  return order.recipe && order.recipe->runner == python_runner_name ? 10ms : 1ms;
+}
+
 constexpr std::size_t report_bytes = 1 << 20;
 
 /// One attempt at a chunk: runs it in slices, and hands back what is finished as it goes.
@@ -84,6 +89,7 @@ class ChunkAttempt : public Attempt {
   }
 
   void run_slices(Runner& runner) {
+    const Duration slice_time = slice_time_of(order_);
     for (std::uint64_t size = 1; finished_.end < control_.end() && !cancelled();) {
       const Stopwatch running;
       run_slice(runner,

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "actors/protocol/messages.hpp"
-#include "actors/worker/node_files.hpp"
 #include "campaign/store/privacy.hpp"
 #include "campaign/workloads/command/runner.hpp"
 #include "sim/base/shell.hpp"
@@ -38,7 +37,8 @@ Range range_around(StoreReader& store, const StoredJob& job, const Program& prog
   return *found;
 }
 
-/// Fills a node's cache from the run folder.
+}  // namespace
+
 void fetch_inputs(StoreReader& store, const Recipe& recipe, NodeFiles& files) {
   constexpr std::size_t piece_size = std::size_t{4} << 20;
   for (const FileRef& input : recipe.inputs) {
@@ -51,22 +51,8 @@ void fetch_inputs(StoreReader& store, const Recipe& recipe, NodeFiles& files) {
   }
 }
 
-/// An attempt from the very start, whose output goes to this process's own.
-class TerminalSink final : public Attempt, public OutputSink {
- public:
-  bool cancelled() const override { return reader_is_gone_; }
-  int cancel_descriptor() override { return -1; }
-  std::optional<FileRef> checkpoint() const override { return std::nullopt; }
-  void save_checkpoint(std::uint64_t /*first*/, const FileRef& /*file*/) override {}
-
-  void on_output(std::string_view bytes) override { reader_is_gone_ |= !write_all(STDOUT_FILENO, bytes); }
-  void on_error(std::string_view bytes) override { reader_is_gone_ |= !write_all(STDERR_FILENO, bytes); }
-
- private:
-  bool reader_is_gone_ = false;
-};
-
-}  // namespace
+void TerminalSink::on_output(std::string_view bytes) { reader_is_gone_ |= !write_all(STDOUT_FILENO, bytes); }
+void TerminalSink::on_error(std::string_view bytes) { reader_is_gone_ |= !write_all(STDERR_FILENO, bytes); }
 
 std::string command_script(StoreReader& store, const StoredJob& job, std::uint64_t sample) {
   const Program program = Program::of(*job.recipe);

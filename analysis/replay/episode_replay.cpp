@@ -117,20 +117,26 @@ Replay::Replay(StoreReader& store, const StoredJob& job, std::vector<Label> job_
   workflow = simulation.scenario.graph->workflow;
   cloud = simulation.scenario.cloud;
 
-  Output replayed;
   try {
     Episode episode{simulation.scenario, *simulation.autoscaler, *simulation.scheduler};
     const Outcome outcome = episode.run(recipe.luck(sample), Detail::all, &trace);
     set_metrics(simulation.scenario, outcome);
-    for (const Value::Entry& metric : metrics.table()) replayed.add_row(std::array{metric.value.number()});
   } catch (const EpisodeFailure& error) {
     failure = error.what();
   }
-  store.read(job.id, {sample, sample + 1}, [&](Range /*range*/, const Output& stored) {
-    if (stored.packed == replayed.packed) return;
+  if (!agrees_with(store, job)) {
     throw Error(
         "this build does not reproduce the stored result; replay it with the build that ran the campaign");
-  });
+  }
+}
+
+bool Replay::agrees_with(StoreReader& store, const StoredJob& job) const {
+  Output replayed;
+  for (const Value::Entry& metric : metrics.table()) replayed.add_row(std::array{metric.value.number()});
+  bool agrees = true;
+  store.read(job.id, {sample, sample + 1},
+             [&](Range /*range*/, const Output& stored) { agrees = stored.packed == replayed.packed; });
+  return agrees;
 }
 
 Replay::Replay(const Scenario& scenario, std::vector<Label> its_labels, std::uint64_t its_sample)

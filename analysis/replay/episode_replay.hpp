@@ -17,12 +17,15 @@ struct Scenario;
 
 /// One episode, played again with a trace.
 struct Replay {
-  /// `job` must be of the episode runner. Throws Error if the run folder holds another result for the sample.
+  /// `job` must be of episodes with built-in policies. Throws Error if the run folder holds another result
+  /// for the sample.
   Replay(StoreReader& store, const StoredJob& job, std::vector<Label> job_labels, std::uint64_t job_sample);
   /// For a caller that plays the episode itself, into `trace`, and then sets the metrics or the failure.
   Replay(const Scenario& scenario, std::vector<Label> its_labels, std::uint64_t its_sample);
 
   void set_metrics(const Scenario& scenario, const Outcome& outcome);
+  /// False if the run folder holds another row for the sample.
+  bool agrees_with(StoreReader& store, const StoredJob& job) const;
 
   std::vector<Label> labels;
   std::uint64_t sample;

@@ -20,13 +20,19 @@ bool is_csv_key(std::string_view key) { return equal_ignoring_case(key, csv_key)
 /// "autoscaler" for "autoscaler.vms".
 std::string owner_of(const std::string& key) { return key.substr(0, key.find('.')); }
 
+/// An agent needs all its inputs at once, so their list is not swept.
+bool is_one_value(const Value& table, std::string_view key) {
+  return equal_ignoring_case(key, "inputs") && table.find_in_any_case("agent");
+}
+
 double count_values(const Value& value);
 
 double count_item(const Value& item) {
   if (SweepRange::is(item)) return SweepRange{item}.count();
   double count = 1;
   if (item.is<Value::Table>()) {
-    for (const auto& entry : item.table()) count *= count_values(entry.value);
+    for (const auto& entry : item.table())
+      count *= is_one_value(item, entry.key) ? 1 : count_values(entry.value);
   }
   return count;
 }
@@ -47,6 +53,12 @@ std::string label_of(const Value& table, const std::vector<std::string>& details
                          : fmt::format("{}({})", name->value.display(), fmt::join(details, " "));
 }
 
+std::string joined_items(const Value& value) {
+  std::string text;
+  for (const Value& item : value.items()) text += (text.empty() ? "" : "+") + item.display();
+  return text;
+}
+
 std::vector<Sweep::Choice> expand(const Value& value);
 
 /// Appends each combination of the lists and ranges inside `written`.
@@ -59,7 +71,8 @@ void expand_table(const Value& written, std::vector<Sweep::Choice>& expanded) {
   partials[0].table.place = written.place;
   const bool has_label = written.find_in_any_case("label") != nullptr;
   for (const auto& [key, value] : written.table()) {
-    const std::vector<Sweep::Choice> choices = expand(value);
+    const std::vector<Sweep::Choice> choices =
+        is_one_value(written, key) ? std::vector<Sweep::Choice>{{value, joined_items(value)}} : expand(value);
     const bool is_detail = !equal_ignoring_case(key, "name") && !equal_ignoring_case(key, "label") &&
                            (!has_label || choices.size() > 1);
     for (const Partial& before : std::exchange(partials, {})) {

@@ -43,7 +43,9 @@ def test_links_lead_somewhere():
 
 
 def test_every_example_campaign_is_valid(troupe):
-    campaigns = [path for path in (ROOT / "configs").rglob("*.toml") if "[[experiment]]" in path.read_text()]
+    configs = shutil.copytree(ROOT / "configs", troupe.folder / "configs")
+    (configs / "ppo/ppo.zip").touch()  # Its training makes it.
+    campaigns = [path for path in configs.rglob("*.toml") if "[[experiment]]" in path.read_text()]
     assert len(campaigns) >= 4
     for campaign in campaigns:
         assert "is valid" in troupe("check", campaign).stdout

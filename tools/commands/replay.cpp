@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "actors/worker/agent_replay.hpp"
 #include "actors/worker/command_replay.hpp"
 #include "analysis/replay/episode_replay.hpp"
 #include "campaign/build.hpp"
@@ -87,7 +88,7 @@ class ReplayCommand : public Command {
       spdlog::warn("another build ran this experiment, and its simulator may differ");
     }
     const ReplayFormat& format = chosen_format();
-    const Replay replay{store, job, selection.labels_of(job), sample};
+    const Replay replay = replay_stored_episode(store, job, selection.labels_of(job), sample);
     if (!replay.failure || !format.is_plan) emit(format.write(replay));
     if (replay.failure) throw Error("the episode failed: " + *replay.failure);
     return Exit::done;
@@ -95,7 +96,7 @@ class ReplayCommand : public Command {
 
   Exit replay_program(StoreReader& store, const StoredJob& job, std::uint64_t sample) const {
     if (!kind_that_runs(*job.recipe).runs_program)
-      throw InputError("only episodes and `command` samples can be replayed");
+      throw InputError("only episodes and the samples of a program or function can be replayed");
     if (format_ || (out_ && !print_))
       throw InputError("--format and --out are for episodes, and this is a user's program");
     if (!print_) return rerun_command(store, job, sample, keep_) ? Exit::done : Exit::failed;

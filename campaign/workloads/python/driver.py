@@ -1,4 +1,4 @@
-"""Calls a user's function or agent for a node of Troupe. It needs only the standard library.
+"""Calls a user's function or agent for a node. It needs only the standard library, and NumPy for an agent.
 
 Without arguments it answers requests on standard input, which is a socket. A request is two sizes, a JSON object and
 raw bytes; a reply is two sizes, its result and the text of an exception. With arguments it runs one sample.
@@ -12,6 +12,7 @@ import json
 import numbers
 import os
 import random
+import reprlib
 import struct
 import sys
 import time
@@ -21,7 +22,7 @@ from typing import Any, Callable, Sequence
 
 SIZES = struct.Struct("=QQ")
 # The node looks at its clock and its orders only between requests.
-REQUEST_SECONDS = 0.005
+REQUEST_SECONDS = 0.01
 DRIVER = __file__
 
 
@@ -124,8 +125,11 @@ class Driver:
 
     def __init__(self) -> None:
         self.folder = os.getcwd()
+        self.here = os.open(self.folder, os.O_RDONLY)
         self.generators = Generators()
         self.target: Any = None
+        self.agent: Any = None
+        self.agent_key = ""
 
     def load(self, reply: list[bytes], data: bytes, file: str, name: str) -> None:
         path = os.path.join(self.folder, file)
@@ -142,16 +146,25 @@ class Driver:
         self.generators.add_globals(self.folder + os.sep)
         self.accepted = inspect.signature(self.target).parameters
 
+    def _return_to_folder(self) -> None:
+        """By its name, as the node makes the folder again if it was deleted. Going by `here` is quicker."""
+        os.close(self.here)
+        self.here = os.open(self.folder, os.O_RDONLY)
+        os.fchdir(self.here)
+
+    def _keywords(self, arguments: str, if_named: dict[str, Any]) -> dict[str, Any]:
+        return {**{name: value for name, value in if_named.items() if name in self.accepted}, **json.loads(arguments)}
+
     def call(self, reply: list[bytes], data: bytes, arguments: str, if_named: str, first: int,
              seeds: list[int]) -> None:
         """Replies with a line for each sample that it had time for: its rows with tabs between them, or `null`."""
-        function, seed_all, folder = self.target, self.generators.seed, self.folder
-        given = {name: value for name, value in json.loads(if_named).items() if name in self.accepted}
-        given.update(json.loads(arguments))
+        function, seed_all = self.target, self.generators.seed
+        given = self._keywords(arguments, json.loads(if_named))
         can_be_changed = any(isinstance(value, (list, dict)) for value in given.values())
         takes_any = any(each.kind is each.VAR_KEYWORD for each in self.accepted.values())
         wants_seed = "seed" not in given and (takes_any or "seed" in self.accepted)
         wants_sample = "sample" in self.accepted
+        self._return_to_folder()
         end = time.monotonic() + REQUEST_SECONDS
         for sample, seed in enumerate(seeds, first):
             if can_be_changed:
@@ -160,7 +173,7 @@ class Driver:
                 given["seed"] = seed
             if wants_sample:
                 given["sample"] = sample
-            os.chdir(folder)
+            os.fchdir(self.here)
             seed_all(seed)
             result = function(**given)
             line = ("\t".join(map(row_text, result)) if isinstance(result, list)
@@ -168,6 +181,37 @@ class Driver:
             reply.append(f"{line}\n".encode())
             if time.monotonic() > end:
                 return
+
+    def begin(self, reply: list[bytes], data: bytes, arguments: str, if_named: dict[str, Any], arrays: dict[str, Any],
+              action_shape: list[int], seed: int) -> None:
+        """Readies the agent for a batch. Only one that can be reset is kept from the batch before."""
+        self._return_to_folder()
+        self.arrays, self.action_shape = arrays, tuple(action_shape)
+        key = json.dumps([arguments, if_named, arrays])
+        if key != self.agent_key or not hasattr(self.agent, "reset"):
+            self.agent = None
+            self.generators.seed(0)
+            self.agent, self.agent_key = self.target(**self._keywords(arguments, if_named)), key
+        self.generators.seed(seed)
+        if hasattr(self.agent, "reset"):
+            self.agent.reset()
+
+    def act(self, reply: list[bytes], data: bytes) -> None:
+        """Replies with the actions as doubles, so that the node can refuse one that is not whole."""
+        import numpy
+        buffer = bytearray(data)
+        arrays: dict[str, Any] = {name: numpy.ndarray(shape, kind, buffer, offset)
+                                  for name, (shape, kind, offset) in self.arrays.items()}
+        masks = arrays.pop("masks", None)
+        returned = self.agent(arrays if len(arrays) > 1 else arrays["features"], masks)
+        wanted = f"it must return numbers of shape {self.action_shape}"
+        try:
+            actions = numpy.asarray(returned, numpy.float64)
+        except (TypeError, ValueError):
+            raise Refusal(f"{wanted}, not {reprlib.repr(returned)}") from None
+        if actions.shape != self.action_shape:
+            raise Refusal(f"{wanted}, not {'None' if returned is None else actions.shape}")
+        reply.append(actions.tobytes())
 
 
 def serve(driver: Driver) -> None:

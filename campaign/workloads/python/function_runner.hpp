@@ -6,6 +6,8 @@
 
 namespace troupe {
 
+inline constexpr const char* python_runner_name = "python";
+
 /// Each sample is one call of a user's Python function.
 std::unique_ptr<Runner> make_function_runner(const Recipe& recipe, NodeStorage& storage);
 

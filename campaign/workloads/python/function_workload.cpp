@@ -16,19 +16,17 @@ constexpr auto function_settings = std::to_array<std::string_view>(
 
 /// The part of the driver's "call" request that all samples of a cell share.
 std::string call_of(Fields& settings, const std::vector<std::string>& swept_keys) {
-  Value::Table given = ProgramReader::given_parameters(settings, swept_keys).table();
-  std::ranges::sort(given, {}, &Value::Entry::key);
+  const Value given = ProgramReader::given_parameters(settings, swept_keys);
   Value arguments{Value::Table{}};
   Value swept_settings{Value::Table{}};
-  for (const auto& [name, value] : given) {
+  for (const auto& [name, value] : given.table()) {
     const bool is_setting = std::ranges::count(swept_keys, name) > 0 &&
                             std::ranges::count(function_settings, lower_case(name)) > 0;
     (is_setting ? swept_settings : arguments).set(name, value);
   }
-  // The resolved form tells neither 2.0 from 2 nor the order of a table, but a function can.
-  if (!arguments.table().empty()) settings.record("arguments", python_json(arguments));
-  const std::string call =
-      to_json(Value::Table{{"arguments", python_json(arguments)}, {"if_named", python_json(swept_settings)}});
+  if (!arguments.table().empty()) settings.record("arguments", python_arguments(arguments));
+  const std::string call = to_json(Value::Table{{"arguments", python_arguments(arguments)},
+                                                {"if_named", python_arguments(swept_settings)}});
   // No brace in a value may be taken for a placeholder when this is a word of the command.
   std::string escaped = "{";
   for (const char letter : std::string_view{call}.substr(1))

@@ -19,8 +19,8 @@ using namespace std::chrono_literals;
 /// The sizes of the two parts of a request or a reply, which stand before them.
 using PartSizes = std::array<std::uint64_t, 2>;
 
-/// Imports are paid once, so they may take longer than a sample.
-constexpr Duration import_allowance = 1min;
+/// Copies of late chunks are cancelled often. A quick call may finish, so that its interpreter is kept.
+constexpr Duration grace_after_cancel = 100ms;
 
 /// Keeps what Python prints from being read as rows.
 class LogSink final : public OutputSink {
@@ -45,6 +45,10 @@ std::string exception_cause(const std::string& text, Capture& printed) {
 Interpreter::Interpreter(const std::filesystem::path& folder, NodeStorage& storage)
     : scratch_(folder, storage) {}
 
+Duration Interpreter::limit_for_starting(Duration time_limit) {
+  return time_limit > 0s ? time_limit + 1min : 0s;
+}
+
 void Interpreter::start(ProgramLauncher& launcher, Range samples, Attempt& attempt) {
   launcher.refuse_other_version(samples, attempt);
   auto set_up = launcher.run_setup(samples, attempt);
@@ -67,8 +71,7 @@ void Interpreter::start(ProgramLauncher& launcher, Range samples, Attempt& attem
   const std::string& file = word_of(program, DriverWord::file);
   const Value load{
       Value::Table{{"do", "load"}, {"file", file}, {"name", word_of(program, DriverWord::name)}}};
-  const Duration limit = program.time_limit > 0s ? program.time_limit + import_allowance : 0s;
-  Reply reply = ask(to_json(load), {}, limit, printed, attempt);
+  Reply reply = ask(to_json(load), {}, limit_for_starting(program.time_limit), printed, attempt);
   if (!reply.failure) return;
   supervisor_.reset();
   if (reply.failure->at == FailedAt::run) {
@@ -112,6 +115,7 @@ std::optional<Interpreter::Reply> Interpreter::take_reply() {
 
 Interpreter::Reply Interpreter::ask(std::string_view request, std::string_view data, Duration time_limit,
                                     Capture& printed, Attempt& attempt) {
+  if (attempt.cancelled()) return {.failure = {{"cut short"}}};
   const PartSizes sizes{request.size(), data.size()};
   std::string message{reinterpret_cast<const char*>(sizes.data()), sizeof sizes};
   std::string_view unsent = message.append(request).append(data);
@@ -121,11 +125,13 @@ Interpreter::Reply Interpreter::ask(std::string_view request, std::string_view d
   std::optional<Ending> ending;
   // A supervisor that was killed throws, and is of no further use.
   try {
-    while (!reply && !ending && !attempt.cancelled() && !limit.has_passed()) {
+    std::optional<TimeLimit> grace;
+    while (!reply && !ending && !limit.has_passed() && !(grace && grace->has_passed())) {
+      if (!grace && attempt.cancelled()) grace.emplace(grace_after_cancel);
       send(unsent);
-      ending =
-          supervisor_->wait(log, attempt.cancel_descriptor(), limit.left(),
-                            {socket_.get(), static_cast<short>(POLLIN | (unsent.empty() ? 0 : POLLOUT))});
+      const pollfd socket{socket_.get(), static_cast<short>(POLLIN | (unsent.empty() ? 0 : POLLOUT)), 0};
+      ending = grace ? supervisor_->wait(log, -1, grace->left(), socket)
+                     : supervisor_->wait(log, attempt.cancel_descriptor(), limit.left(), socket);
       receive();
       reply = take_reply();
     }

@@ -23,11 +23,14 @@ class Interpreter {
 
   Interpreter(const std::filesystem::path& folder, NodeStorage& storage);
 
+  /// Imports and the like are paid once, so they may take longer than a call.
+  static Duration limit_for_starting(Duration time_limit);
+
   /// Starts the process and imports the file, unless that is done. Throws SampleFailure for `samples`.
   void start(ProgramLauncher& launcher, Range samples, Attempt& attempt);
 
-  /// By the time it returns, `printed` has all that was printed meanwhile. A crash, the time limit and a
-  /// cancelled attempt end the process, and all that it started.
+  /// By the time it returns, `printed` has all that was printed meanwhile. A crash ends the process and all
+  /// that it started, and so does a call that outlasts the time limit or its cancelled attempt.
   Reply ask(std::string_view request, std::string_view data, Duration time_limit, Capture& printed,
             Attempt& attempt);
 

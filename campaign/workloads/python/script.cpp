@@ -73,9 +73,11 @@ void add_driver(Inputs& inputs, ProgramSettings& plan) {
   plan.inputs.replace(inputs.keep(driver_name, std::string{python_driver()[0].bytes}));
 }
 
-std::string python_json(const Value& value) {
+std::string python_arguments(const Value& table) {
+  Value::Table sorted = table.table();
+  std::ranges::sort(sorted, {}, &Value::Entry::key);
   std::string json;
-  append_python_json(json, value);
+  append_python_json(json, std::move(sorted));
   return json;
 }
 

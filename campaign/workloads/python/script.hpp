@@ -6,8 +6,6 @@
 
 namespace troupe {
 
-inline constexpr const char* python_runner_name = "python";
-
 /// The words of a Python program's command. The interpreter that stays alive gets those before `file`.
 /// With them all, the driver runs one sample, which is how `troupe replay` runs a function.
 enum class DriverWord : std::uint8_t { python, unbuffered, no_bytecode, driver, file, name, call };
@@ -23,7 +21,8 @@ void read_python_script(Fields& settings, std::string_view key, Inputs& inputs, 
 /// Adds the driver to the inputs. It comes last, so that no cell's id depends on it.
 void add_driver(Inputs& inputs, ProgramSettings& plan);
 
-/// JSON as Python's `json` reads it, in which 2.0 stays a float.
-std::string python_json(const Value& value);
+/// A table as JSON for Python, with its own keys sorted. Unlike the resolved form, it tells 2.0 from 2, and
+/// keeps the order of inner tables.
+std::string python_arguments(const Value& table);
 
 }  // namespace troupe

@@ -40,10 +40,13 @@ Job make_episode_job(const Cell& cell, Value settings, Phase phase, std::uint64_
   return job;
 }
 
+EpisodeLuck::EpisodeLuck(Fields& settings)
+    : seed(settings.integer("seed", std::nullopt)),
+      phase(settings.flag("validating", false) ? Phase::validate : Phase::test) {}
+
 EpisodeRecipe::EpisodeRecipe(const Recipe& recipe, Sources& sources)
     : settings(parse_json(recipe.settings, "the job's settings"), "the job"),
       simulation(settings, sources),
-      seed(settings.integer("seed", std::nullopt)),
-      phase(settings.flag("validating", false) ? Phase::validate : Phase::test) {}
+      lucks(settings) {}
 
 }  // namespace troupe

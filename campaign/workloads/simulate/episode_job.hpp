@@ -18,16 +18,42 @@ std::uint64_t read_samples(Fields& settings, std::string_view key, std::optional
 Job make_episode_job(const Cell& cell, Value settings, Phase phase, std::uint64_t samples,
                      EpisodeColumns columns, const CampaignSources& sources);
 
-/// What such a job's recipe says.
+/// Where such a job's samples get their luck.
+struct EpisodeLuck {
+  explicit EpisodeLuck(Fields& settings);
+
+  Luck of(std::uint64_t sample) const { return {seed, phase, 0, sample}; }
+
+  std::uint64_t seed;
+  Phase phase;
+};
+
+/// What such a job's recipe says, if its policies are built in.
 struct EpisodeRecipe {
   EpisodeRecipe(const Recipe& recipe, Sources& sources);
 
-  Luck luck(std::uint64_t sample) const { return {seed, phase, 0, sample}; }
+  Luck luck(std::uint64_t sample) const { return lucks.of(sample); }
 
   Fields settings;
   const Simulation simulation;
-  const std::uint64_t seed;
-  const Phase phase;
+  const EpisodeLuck lucks;
+};
+
+/// Writes the rows of a scenario's episodes.
+class EpisodeRows {
+ public:
+  explicit EpisodeRows(const Scenario& scenario)
+      : metrics_(episode_metrics(scenario)), row_(metrics_.size()) {}
+
+  void add(const Outcome& outcome, Output& output) {
+    for (std::size_t column = 0; column < row_.size(); ++column)
+      row_[column] = outcome.*metrics_[column].figure;
+    output.add_row(row_);
+  }
+
+ private:
+  std::vector<EpisodeMetric> metrics_;
+  std::vector<double> row_;
 };
 
 }  // namespace troupe

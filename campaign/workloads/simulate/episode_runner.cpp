@@ -1,5 +1,6 @@
 #include "campaign/workloads/simulate/episode_runner.hpp"
 
+#include "campaign/workloads/simulate/agent_runner.hpp"
 #include "campaign/workloads/simulate/episode_job.hpp"
 #include "sim/engine/episode.hpp"
 
@@ -11,18 +12,12 @@ class EpisodeRunner : public Runner {
   EpisodeRunner(const Recipe& recipe, Sources& sources)
       : recipe_(recipe, sources),
         episode_(recipe_.simulation.scenario, *recipe_.simulation.autoscaler, *recipe_.simulation.scheduler),
-        metrics_(episode_metrics(recipe_.simulation.scenario)),
-        row_(metrics_.size()) {}
+        rows_(recipe_.simulation.scenario) {}
 
   void run(Range samples, Output& output, Attempt& /*attempt*/) override {
     std::uint64_t sample = samples.first;
     try {
-      for (; sample < samples.end; ++sample) {
-        const Outcome outcome = episode_.run(recipe_.luck(sample));
-        for (std::size_t column = 0; column < row_.size(); ++column)
-          row_[column] = outcome.*metrics_[column].figure;
-        output.add_row(row_);
-      }
+      for (; sample < samples.end; ++sample) rows_.add(episode_.run(recipe_.luck(sample)), output);
     } catch (const EpisodeFailure& failure) {
       throw SampleFailure{{sample, sample + 1}, failure.what()};
     }
@@ -31,14 +26,14 @@ class EpisodeRunner : public Runner {
  private:
   EpisodeRecipe recipe_;
   Episode episode_;
-  std::vector<EpisodeMetric> metrics_;
-  std::vector<double> row_;
+  EpisodeRows rows_;
 };
 
 }  // namespace
 
 std::unique_ptr<Runner> make_episode_runner(const Recipe& recipe, NodeStorage& storage) {
   NodeSources sources{recipe, storage};
+  if (const auto agent = AgentRecipe::of(recipe)) return make_agent_runner(*agent, sources, storage);
   return std::make_unique<EpisodeRunner>(recipe, sources);
 }
 

@@ -4,6 +4,7 @@
 
 #include "campaign/store/packed_rows.hpp"
 #include "campaign/work/workload_kind.hpp"
+#include "campaign/workloads/simulate/agent_job.hpp"
 #include "campaign/workloads/simulate/episode_job.hpp"
 #include "campaign/workloads/simulate/episode_runner.hpp"
 
@@ -30,8 +31,15 @@ class Simulate : public Workload {
  public:
   void add_cell(Fields& settings, Inputs& inputs) override {
     sources_.use(inputs);
-    const Simulation simulation{settings, sources_};
-    Entry entry{read_samples(settings, "samples", std::nullopt), episode_columns(simulation.scenario)};
+    Entry entry;
+    if (const std::optional<AgentRole> role = find_agent_role(settings)) {
+      entry.agent = std::make_unique<AgentCell>(*role, settings, inputs, sources_);
+      entry.columns = entry.agent->columns();
+      resources_.cover(entry.agent->plan().cores, entry.agent->plan().memory_bytes);
+    } else {
+      entry.columns = episode_columns(Simulation{settings, sources_}.scenario);
+    }
+    entry.samples = read_samples(settings, "samples", std::nullopt);
     if (settings.has("select")) {
       const std::vector<std::string_view> selectable = metric_names(&EpisodeMetric::is_selectable);
       entry.select = selectable[settings.choice("select", selectable)];
@@ -54,6 +62,8 @@ class Simulate : public Workload {
     totals.steps += totals.samples;
     return totals;
   }
+
+  PeakResources peak_resources() const override { return resources_; }
 
   void start(const std::vector<Cell>& cells, JobSink& sink) override {
     cells_ = &cells;
@@ -78,8 +88,9 @@ class Simulate : public Workload {
 
  private:
   struct Entry {
-    std::uint64_t samples;
+    std::uint64_t samples = 0;
     EpisodeColumns columns;
+    std::unique_ptr<AgentCell> agent;  ///< Null if both policies are built in.
     std::string_view select;
     std::uint64_t validation_samples = 0;
     std::size_t contest = 0;
@@ -115,12 +126,14 @@ class Simulate : public Workload {
     const bool is_test = phase == Phase::test;
     Job job = make_episode_job(cell, settings_of(cell), phase,
                                is_test ? entry.samples : entry.validation_samples, entry.columns, sources_);
+    if (entry.agent) entry.agent->add_to(job);
     job.cell = position;
     job.order = is_test;
     sink.release(std::move(job));
   }
 
   CampaignSources sources_;
+  PeakResources resources_;
   std::vector<Entry> entries_;  ///< By cell.
   const std::vector<Cell>* cells_ = nullptr;
   std::vector<Contest> contests_;

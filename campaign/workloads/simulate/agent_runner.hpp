@@ -1,0 +1,10 @@
+#pragma once
+
+#include "campaign/workloads/simulate/agent_job.hpp"
+
+namespace troupe {
+
+/// Each sample is one episode of a batch that a Python agent plays.
+std::unique_ptr<Runner> make_agent_runner(const AgentRecipe& recipe, Sources& sources, NodeStorage& storage);
+
+}  // namespace troupe

@@ -13,11 +13,12 @@ namespace {
 
 constexpr std::string_view tested_prefix = "test_";
 
-void add_parameters(TidyLabels& tidy, const std::string& owner, const Value& table) {
+void add_parameters(TidyLabels& tidy, const std::string& owner, const Value& table, bool any_case) {
   for (const auto& [key, value] : table.table()) {
     if (equal_ignoring_case(key, "label")) continue;
-    const std::string name = owner + '.' + key;
-    value.is<Value::Table>() ? add_parameters(tidy, name, value) : tidy.set(name, value.display(), value);
+    const std::string name = owner + '.' + (any_case ? lower_case(key) : key);
+    value.is<Value::Table>() ? add_parameters(tidy, name, value, any_case)
+                             : tidy.set(name, value.display(), value);
   }
 }
 
@@ -25,7 +26,7 @@ void add_setting(TidyLabels& tidy, const std::string& key, const std::string& te
                  bool is_policy) {
   tidy.set(key, text, value.is<Value::Table>() ? Value{text} : value);
   if (value.is<Value::Table>()) {
-    add_parameters(tidy, key, value);
+    add_parameters(tidy, key, value, is_policy);
   } else if (is_policy) {
     tidy.set(key + ".name", text, text);
   }
@@ -64,6 +65,7 @@ TidyLabeller::TidyLabeller(const CampaignPlan& plan) {
   const auto add_episode_key = [&](std::string_view key) {
     if (std::ranges::count(episode_keys_, lower_case(key)) == 0) episode_keys_.push_back(lower_case(key));
   };
+  std::ranges::for_each(policy_keys, add_episode_key);
   for (const PlannedExperiment& planned : plan.experiments) {
     Experiment experiment{planned.name, workload_kind(planned.kind).plays_episodes,
                           tables[experiments_.size()]};
@@ -83,7 +85,6 @@ TidyLabeller::TidyLabeller(const CampaignPlan& plan) {
     if (experiment.plays_episodes) std::ranges::for_each(planned.swept_keys, add_episode_key);
     experiments_.push_back(std::move(experiment));
   }
-  std::ranges::for_each(policy_keys, add_episode_key);
 }
 
 Value TidyLabeller::value_of(const Experiment& experiment, const Label& swept) const {
@@ -109,13 +110,20 @@ TidyLabels TidyLabeller::of(std::uint32_t position, const Cell& cell,
     add_setting(tidy, tested ? "train_" + name : name, text, value,
                 std::ranges::count(policy_keys, name) > 0);
   };
+  const auto add_swept = [&](const Label& swept) {
+    add(swept.key, swept.value, value_of(experiment, swept));
+  };
   if (experiment.plays_episodes) {
     for (const std::string& key : episode_keys_) {
       if (const auto* given = experiment.written.find_in_any_case(key))
         add(key, unswept_text(given->value), given->value);
+      for (const Label& swept : cell.labels) {
+        if (equal_ignoring_case(swept.key, key)) add_swept(swept);
+      }
     }
+  } else {
+    std::ranges::for_each(cell.labels, add_swept);
   }
-  for (const Label& swept : cell.labels) add(swept.key, swept.value, value_of(experiment, swept));
   for (const auto& [key, text] : labels) {
     if (find_label(cell.labels, key)) continue;
     const std::string name = key.starts_with(tested_prefix) ? key.substr(tested_prefix.size()) : key;

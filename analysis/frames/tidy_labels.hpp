@@ -41,6 +41,7 @@ class TidyLabeller {
   Value value_of(const Experiment& experiment, const Label& swept) const;
 
   std::vector<Experiment> experiments_;
+  /// In lower case. A policy comes before a swept "autoscaler.vms", which overrules its parameter.
   std::vector<std::string> episode_keys_{"workflow", "cloud"};
   /// Columns of CSV sweeps with a value such as 007 or 3.10, which as a number would lose digits.
   std::set<std::string> text_keys_;

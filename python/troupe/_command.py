@@ -9,8 +9,10 @@ import codecs
 import os
 import re
 import select
+import shutil
 import subprocess
 import sys
+import termios
 import tty
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,7 +23,12 @@ from troupe.errors import Error, InputError
 PROGRAM = Path(__file__).parent / "bin" / "troupe"
 
 _ERASE_LINE = "\r\x1b[K"
+_BAR_WIDTH = 80
 _KEPT_CHARACTERS = 1 << 16
+
+
+def _in_notebook() -> bool:
+    return "ipykernel" in sys.modules
 
 
 class _Relay:
@@ -33,6 +40,7 @@ class _Relay:
         closing.callback(os.close, self.child_end)
         if as_terminal:
             tty.setraw(self.child_end)
+            termios.tcsetwinsize(self.child_end, (1, min(shutil.get_terminal_size().columns, _BAR_WIDTH)))
         self.tail = ""
         self._stream = stream
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -40,15 +48,16 @@ class _Relay:
     def copy(self) -> None:
         text = self._decoder.decode(os.read(self.source, 1 << 16))
         self.tail = (self.tail + text)[-_KEPT_CHARACTERS:]
-        # A notebook knows the carriage return, but not the code that erases a line.
-        self._stream.write(text.replace(_ERASE_LINE, "\r" + " " * 79 + "\r"))
+        if _in_notebook():  # It knows the carriage return, but not the code that erases a line.
+            text = text.replace(_ERASE_LINE, "\r" + " " * _BAR_WIDTH + "\r")
+        self._stream.write(text)
         self._stream.flush()
 
 
 def run_command(words: list[str], stdin: IO[bytes] | None = None) -> None:
     with ExitStack() as closing:
         # The command draws its progress bar on a terminal, and prints a line now and then elsewhere.
-        messages = _Relay(sys.stderr, sys.stderr.isatty() or "ipykernel" in sys.modules, closing)
+        messages = _Relay(sys.stderr, sys.stderr.isatty() or _in_notebook(), closing)
         output = _Relay(sys.stdout, False, closing)
         child = subprocess.Popen([str(PROGRAM), *words], stdin=stdin or subprocess.DEVNULL,
                                  stdout=output.child_end, stderr=messages.child_end)

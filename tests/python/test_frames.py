@@ -1,6 +1,7 @@
 """troupe.results and troupe.compare, against what the command prints."""
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,7 @@ from small_campaigns import command, printed_rows, program, simulation
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     policies = [{"name": "fixed", "type": "small", "vms": [2, 4]},
-                {"name": "react", "type": "small", "factor": [0.5, 1]}]
+                {"name": "react", "type": "small", "Factor": [0.5, 1]}]
     baselines = simulation(sweep={"workflow": ["montage:25", "sipht:30"], "autoscaler": policies})
     del baselines["workflow"]
     training = {"kind": "train", "episodes": 64, "repetitions": 2}
@@ -58,7 +59,7 @@ def test_a_comparison_has_its_cells_parameters(study):
 
 def test_parameters_are_columns_even_where_they_equal_the_default(study):
     rows = troupe.results(study).query("sample == 0 and workflow == 'montage:25'")
-    assert list(rows.columns[:4]) == ["experiment", "cloud", "workflow", "autoscaler"]
+    assert list(rows.columns[:4]) == ["experiment", "workflow", "cloud", "autoscaler"]
     assert list(rows["autoscaler.name"].dropna()) == ["fixed", "fixed", "react", "react"]
     assert list(rows["autoscaler.vms"].dropna()) == [2, 4] and rows["autoscaler.vms"].dtype == "Int64"
     assert list(rows["autoscaler.factor"].dropna()) == [0.5, 1]
@@ -128,6 +129,26 @@ def test_printed_values_keep_their_types():
     assert rows.zero[0].hex() == "-0x0.0p+0"
     assert troupe.results("runs/campaign", reduced=True).to_dict("records") == [
         {"experiment": "program", "size": 3, "total": 7}]
+
+
+@pytest.mark.filterwarnings("ignore::troupe.ResultsWarning")
+@pytest.mark.parametrize("archive", sorted(ROOT.glob("tests/fixtures/format-*.tar.gz")), ids=lambda path: path.name)
+def test_stored_folders_open(archive):
+    shutil.unpack_archive(archive, filter="data")
+    assert_holds(troupe.results("run"), printed_rows("results", "run"))
+
+
+def test_the_folders_of_a_montera_template_and_of_an_executed_plan_open():
+    Path("app.sh").write_text("""echo '{"x": 1}'""")
+    Path("job.mt").write_text("name=app.sh\nnum_samples=3\ninput_files=app.sh\n")
+    assert_holds(troupe.results(troupe.run("job.mt")), printed_rows("results", "runs/job"))
+
+    Path("flow.json").write_text(command("generate", "montage:25").stdout)
+    fleet = {"name": "fixed", "type": "small", "vms": 2}
+    troupe.run({"experiment": [simulation(workflow="flow.json", autoscaler=fleet)]}, "planned")
+    command("replay", "planned", "--out", "plan.json")
+    command("execute", "flow.json", "--plan", "plan.json", "--emulate", 1e-6, "--out", "real")
+    assert troupe.results("real").to_dict("list") == {"experiment": [], "task": [], "vm": [], "sample": []}
 
 
 def test_the_manuals_examples_run():

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import troupe
-from campaigns import ROOT, command, printed_rows
+from harness import ROOT
+from small_campaigns import command, printed_rows
 
 gymnasium = pytest.importorskip("gymnasium")
 np = pytest.importorskip("numpy")

@@ -8,7 +8,7 @@ import pytest
 
 from harness import ROOT
 from lab import Lab, require
-from small_campaigns import command
+from small_campaigns import command, simulation
 
 pytestmark = pytest.mark.skipif("TROUPE_INSTALLED" not in os.environ, reason="tools/check-python runs these")
 
@@ -47,8 +47,8 @@ def test_it_runs_the_quickstart_campaign_and_steps_an_environment(tmp_path, sour
 def test_it_copies_itself_to_an_ssh_host(tmp_path):
     require("ssh", "sshd")
     with Lab(tmp_path) as lab:
-        campaign = {"experiment": [{"name": "a", "kind": "simulate", "workflow": "montage:25", "samples": 10}],
+        campaign = {"experiment": [simulation(autoscaler={"name": "react", "type": "small"})],
                     "nodes": [{"ssh": "one", "slots": 1, "options": lab.start_sshd()}]}
         lab(sys.executable, "-c", f"import troupe; troupe.run({campaign!r}, 'run', slots=0)")
-    assert len(command("results", "run").stdout.splitlines()) == 11
+    assert len(command("results", "run").stdout.splitlines()) == 9
     assert list(tmp_path.glob("home/.cache/troupe/*/bin/troupe"))

@@ -1,6 +1,7 @@
 #include "policies/environments/scaling_features.hpp"
 
 #include <array>
+#include <cmath>
 
 namespace troupe {
 
@@ -21,49 +22,70 @@ EnvironmentSpec ScalingFeatures::spec() const {
 }
 
 void ScalingFeatures::start(const Episode& episode) {
-  lookahead_.begin(episode);
-  finished_seen_ = 0;
-  unfinished_work_us_ = episode.graph().total_work_us;
+  active_.clear();
+  unreleased_parents_ = episode.graph().prerequisites;
+  tally_ = {.unreleased_work_us = episode.graph().total_work_us};
+}
+
+void ScalingFeatures::catch_up(const Episode& episode) {
+  const TaskGraph& graph = episode.graph();
+  Tally tally = tally_;
+  const auto count_in_wave = [&](TaskId task, std::int64_t sign) {
+    tally.wave_tasks += sign;
+    tally.wave_cores += sign * graph.nodes[task].cores;
+    tally.wave_work_us += static_cast<double>(sign) * graph.nodes[task].work_us;
+  };
+  for (const TaskId task : episode.released().subspan(tally.released)) {
+    tally.unreleased_work_us -= graph.nodes[task].work_us * graph.nodes[task].cores;
+    if (unreleased_parents_[task] == 0) count_in_wave(task, -1);
+    std::uint32_t joined = 0;
+    for (const TaskId child : graph.children(task)) {
+      if (--unreleased_parents_[child] > 0) continue;
+      count_in_wave(child, 1);
+      ++joined;
+    }
+    Active& active = active_.emplace_back();
+    active.task = task;
+    active.wave_tasks = joined;
+  }
+  tally.released = episode.released().size();
+  if (tally.wave_tasks == 0) tally.wave_work_us = 0;  // Drops what rounding has left.
+  tally_ = tally;
 }
 
 void ScalingFeatures::write_workflow(const Episode& episode, FeatureWriter& writer) {
+  catch_up(episode);
   const TaskGraph& graph = episode.graph();
-  for (const TaskId task : episode.finished().subspan(finished_seen_))
-    unfinished_work_us_ -= graph.nodes[task].work_us * graph.nodes[task].cores;
-  finished_seen_ = episode.finished().size();
-
-  const std::span<const TaskId> active = lookahead_.frontier(episode);
-  paths_us_.resize(active.size());
-  double work_left_us = unfinished_work_us_, active_work_us = 0, path_us = 0;
-  double wave_work_us = 0, wave_due_us = 0;
-  std::int64_t outlasting = 0, wave_tasks = 0, wave_cores = 0;
-  for (std::size_t index = 0; const TaskId task : active) {
+  double work_left_us = tally_.unreleased_work_us, active_work_us = 0, path_us = 0, wave_due_us = 0;
+  std::int64_t outlasting = 0;
+  auto kept = active_.begin();
+  for (const Active& active : active_) {
+    const TaskId task = active.task;
+    if (episode.is_done(task)) continue;
     const TaskNode& node = graph.nodes[task];
-    double done_us = 0;
+    double left_us = node.work_us;
     if (episode.is_running(task)) {
       const double speed = speeds_[episode.fleet()[episode.vm_of(task)].type];
-      done_us = std::min(node.work_us, to_microseconds(episode.now() - episode.started_at(task)) * speed);
+      left_us -= to_microseconds(episode.now() - episode.started_at(task)) * speed;
+      left_us = (left_us + std::abs(left_us)) / 2;  // At least 0. GCC would make `max` a branch.
     }
-    const double left_us = node.work_us - done_us;
-    work_left_us -= done_us * node.cores;
+    work_left_us += left_us * node.cores;
     active_work_us += left_us;
+    wave_due_us += left_us * active.wave_tasks;
     outlasting += left_us > scales_.boot_work_us;
-    path_us = std::max(path_us, paths_us_[index++] = graph.ranks_us[task] - done_us);
-    lookahead_.suppose_done(episode, task, left_us, [&](TaskId child, double start_us) {
-      ++wave_tasks;
-      wave_cores += graph.nodes[child].cores;
-      wave_work_us += graph.nodes[child].work_us;
-      wave_due_us += start_us;
-    });
+    const double its_path_us = graph.ranks_us[task] - node.work_us + left_us;
+    path_us = std::max(path_us, its_path_us);
+    *kept++ = {task, active.wave_tasks, its_path_us};
   }
+  active_.erase(kept, active_.end());
   std::int64_t critical = 0, half_critical = 0;
-  for (const double each_us : paths_us_) {
-    critical += each_us >= 0.9 * path_us;
-    half_critical += each_us >= 0.5 * path_us;
+  for (const Active& active : active_) {
+    critical += active.path_us >= 0.9 * path_us;
+    half_critical += active.path_us >= 0.5 * path_us;
   }
 
   const auto per_task = [&](std::int64_t count) {
-    return share(static_cast<double>(count), static_cast<double>(active.size()));
+    return share(static_cast<double>(count), static_cast<double>(active_.size()));
   };
   const auto mean_in_boots = [&](double sum_us, std::int64_t count) {
     return scaled_log(sum_us /
@@ -71,11 +93,11 @@ void ScalingFeatures::write_workflow(const Episode& episode, FeatureWriter& writ
   };
   const auto demand = static_cast<double>(episode.demand() + 1);
   writer.put(scaled_log(demand), per_task(episode.ready_tasks()), per_task(outlasting),
-             mean_in_boots(active_work_us, std::ssize(active)),
+             mean_in_boots(active_work_us, std::ssize(active_)),
              scaled_log(work_left_us / std::max(path_us, 1.0)), scaled_log(path_us / scales_.ideal_work_us),
-             scaled_log(static_cast<double>(wave_cores + 1) / demand),
-             mean_in_boots(wave_work_us, wave_tasks), mean_in_boots(wave_due_us, wave_tasks),
-             per_task(critical), per_task(half_critical));
+             scaled_log(static_cast<double>(tally_.wave_cores + 1) / demand),
+             mean_in_boots(tally_.wave_work_us, tally_.wave_tasks),
+             mean_in_boots(wave_due_us, tally_.wave_tasks), per_task(critical), per_task(half_critical));
 }
 
 void ScalingFeatures::write(const Episode& episode, const Occasion& occasion, std::span<float> features) {

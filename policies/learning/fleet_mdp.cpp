@@ -55,12 +55,7 @@ class FleetMdp final : public Autoscaler, public Mdp {
   Wake decide(Episode& episode) override {
     if (!resumes(episode) && is_decision_due(episode) && !ask(*this, episode, make_decision(episode)))
       return {};
-    surge_ = std::min(surge_, 2 * episode.demand() + 2);
-    Wake wake = controller_.enforce(episode);
-    wake.at = first_boot_;
-    wake.demand_at_least = std::min(wake.demand_at_least, surge_);
-    wake.finished_at_least = std::ssize(episode.finished()) + tracker_->stride(episode.demand());
-    return wake;
+    return enforce_order(episode);
   }
 
   void act(Episode& episode, ActionId action) override {
@@ -130,6 +125,16 @@ class FleetMdp final : public Autoscaler, public Mdp {
     actions.follow = action;
     actions.rough_objective = scenario_.objective(scenario_.graph->critical_path_us * seconds_per_us,
                                                   core_hours * type.price_per_hour / type.cores);
+  }
+
+  /// With a single `return`, the Wake is built in place. Copying what was just stored would stall.
+  Wake enforce_order(Episode& episode) {
+    surge_ = std::min(surge_, 2 * episode.demand() + 2);
+    Wake wake = controller_.enforce(episode);
+    wake.at = first_boot_;
+    wake.demand_at_least = std::min(wake.demand_at_least, surge_);
+    wake.finished_at_least = std::ssize(episode.finished()) + tracker_->stride(episode.demand());
+    return wake;
   }
 
   bool has_work_but_no_vms(const Episode& episode) const {

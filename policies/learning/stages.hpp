@@ -24,8 +24,10 @@ class StageTracker {
 
   /// Catches up with the episode, and says whether that began a new stage.
   bool advance(const Episode& episode) {
-    for (const auto finished = episode.finished(); finished_seen_ < finished.size(); ++finished_seen_)
-      finished_stages_ += weights_[finished[finished_seen_]];
+    double finished_stages = finished_stages_;
+    for (const TaskId task : episode.finished().subspan(finished_seen_)) finished_stages += weights_[task];
+    finished_stages_ = finished_stages;
+    finished_seen_ = episode.finished().size();
     const std::uint32_t before = stage_;
     progress_ = progress_at(finished_stages_, std::ssize(episode.released()));
     stage_ = stage_at(progress_);

@@ -89,7 +89,8 @@ StepReport Episodes::step_one(std::span<const std::int64_t> action) {
 
 Episodes::Endings Episodes::step_range(std::size_t first, std::size_t end, Autoreset autoreset) {
   Endings endings;
-  for (std::size_t index = first; index < end; ++index) {
+  for (std::size_t turn = first; turn < end; ++turn) {
+    const std::size_t index = goes_backwards_ ? first + end - 1 - turn : turn;
     StepReport taken;
     if (batch_.is_under_way(index)) {
       taken = step(index, action_of(buffers_.actions, index));
@@ -118,6 +119,7 @@ Episodes::Endings Episodes::step_all(Autoreset autoreset) {
       throw InputError(fmt::format("environment {} has no episode under way; call 'reset' first", index));
     }
   }
+  goes_backwards_ = !goes_backwards_;
   // Threads that last one step leave nothing to spin beside the agent's own, or to go missing after a fork.
   const auto first_of = [&](std::size_t thread) { return size() * thread / threads_; };
   std::vector<std::future<Endings>> others;

@@ -85,6 +85,7 @@ class Episodes {
   std::vector<Series> series_;
   Buffers buffers_;
   DecisionArrays arrays_;
+  bool goes_backwards_ = false;  ///< A step starts where the last ended, with episodes that are in the cache.
   std::mutex mutex_;
 };
 

@@ -113,6 +113,31 @@ TEST_CASE("a teacher's starts give the outcome that the list scheduler gives by 
   }
 }
 
+TEST_CASE("a scaled logarithm is a quarter of the natural one, within its bounds") {
+  for (const double ratio : {4e-4, 0.013, 0.7, 0.71, 1.0, 1.41, 1.42, 60.0, 2900.0})
+    CHECK(scaled_log(ratio) == Approx(std::log(ratio) / 4).margin(1e-6));
+  for (const double ratio : {0.0, 1e-300, 1e300, unlimited})
+    CHECK(std::abs(scaled_log(ratio)) == Approx(2).margin(1e-3));
+}
+
+TEST_CASE("features follow the active tasks and the next wave") {
+  BatchRig rig{AgentRole::autoscaler,
+               plain_cloud + "action = 'counts'\ninterval = 25",
+               1,
+               {{5}, {40, {0}}, {30, {0}}, {8, {1, 2}}, {2, {3}}}};
+  rig.reset(0, 0);
+  rig.step({1});  // At 25 s the second task has 30 s left, and the third waits.
+  const auto ratio = [&](const char* name) { return Approx(std::exp(4 * rig.feature(name))).epsilon(1e-4); };
+  CHECK(ratio("active_work") == 30.0 / 10);
+  CHECK(ratio("parallelism") == 70.0 / 40);
+  CHECK(ratio("path_left") == 40.0 / 65);
+  CHECK(ratio("wave_cores") == 2.0 / 3);
+  CHECK(ratio("wave_runtime") == 8.0 / 10);
+  CHECK(ratio("wave_due") == 30.0 / 10);
+  CHECK(rig.feature("ready_share") == 0.5);
+  CHECK(rig.feature("critical_share") == 1);
+}
+
 TEST_CASE("each step reports its time, cost and lateness") {
   BatchRig rig{AgentRole::autoscaler,
                plain_cloud + "action = 'counts'\ninterval = 25\nworkflow_deadline = 30", 1, fork(20, 2, 15)};

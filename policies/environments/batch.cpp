@@ -45,14 +45,13 @@ struct EnvironmentBatch::Member {
   std::unique_ptr<Problem> problem;
   Episode episode;
   Totals totals;
-  bool is_under_way = false;
   EpisodeResult result;
   std::vector<std::int64_t> rows_by_vm;
 };
 
 EnvironmentBatch::EnvironmentBatch(AgentRole role, Fields& experiment, Fields& options, Sources& sources,
                                    std::size_t size)
-    : scenario_(read_scenario(experiment, sources)) {
+    : scenario_(read_scenario(experiment, sources)), is_under_way_(size) {
   if (size == 0) throw InputError("a batch needs at least one environment");
   ProblemFactory* const make_problem = read_problem(role, options);
   const PolicyContext context{scenario_, sources, {}, !experiment.has("scheduler")};
@@ -77,20 +76,18 @@ EnvironmentBatch::EnvironmentBatch(AgentRole role, Fields& experiment, Fields& o
 
 EnvironmentBatch::~EnvironmentBatch() = default;
 
-bool EnvironmentBatch::is_under_way(std::size_t index) const { return members_[index]->is_under_way; }
-
 const EpisodeResult& EnvironmentBatch::result(std::size_t index) const { return members_[index]->result; }
 
 void EnvironmentBatch::reset(std::size_t index, const Luck& luck, const DecisionArrays& arrays,
                              Trace* trace) {
   Member& member = *members_[index];
-  member.is_under_way = false;
+  is_under_way_[index] = 0;
   member.totals = {};
   member.episode.reset(luck, Detail::all, trace);
   member.problem->start(member.episode);
   member.resume();
   write_decision(index, arrays);
-  member.is_under_way = true;
+  is_under_way_[index] = 1;
 }
 
 void EnvironmentBatch::check_action(std::span<const std::int64_t> action) const {
@@ -109,26 +106,26 @@ void EnvironmentBatch::check_action(std::span<const std::int64_t> action) const 
 StepReport EnvironmentBatch::step(std::size_t index, std::span<const std::int64_t> action,
                                   const DecisionArrays& arrays) {
   Member& member = *members_[index];
-  if (!member.is_under_way) throw InputError("no episode is under way; call 'reset' first");
+  if (!is_under_way(index)) throw InputError("no episode is under way; call 'reset' first");
   check_action(action);
-  member.is_under_way = false;  // It stays so if anything below throws.
+  is_under_way_[index] = 0;  // It stays so if anything below throws.
   const Episode& episode = member.episode;
   if (episode.is_paused()) {
     member.problem->answer(episode, action);
     member.resume();
   }
   write_decision(index, arrays);
-  member.is_under_way = episode.is_paused();
+  is_under_way_[index] = episode.is_paused();
 
   const Member::Totals before = member.totals;
   Member::Totals& totals = member.totals;
   totals.time = episode.now();
   totals.cost_usd = episode.cost_usd();
   totals.lateness_s = lateness_s(member);
-  totals.objective = member.is_under_way ? scenario_.objective(to_seconds(totals.time), totals.cost_usd)
+  totals.objective = is_under_way(index) ? scenario_.objective(to_seconds(totals.time), totals.cost_usd)
                                          : member.result.outcome.objective;
   return {before.objective - totals.objective, to_seconds(totals.time - before.time),
-          totals.cost_usd - before.cost_usd, totals.lateness_s - before.lateness_s, !member.is_under_way};
+          totals.cost_usd - before.cost_usd, totals.lateness_s - before.lateness_s, !is_under_way(index)};
 }
 
 double EnvironmentBatch::lateness_s(Member& member) const {

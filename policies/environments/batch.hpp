@@ -59,7 +59,7 @@ class EnvironmentBatch {
   StepReport step(std::size_t index, std::span<const std::int64_t> action, const DecisionArrays& arrays);
 
   /// Whether `step` may be called.
-  bool is_under_way(std::size_t index) const;
+  bool is_under_way(std::size_t index) const { return is_under_way_[index] != 0; }
   /// After the last step, until the next `reset`.
   const EpisodeResult& result(std::size_t index) const;
 
@@ -75,6 +75,7 @@ class EnvironmentBatch {
   std::optional<GraphObservation> graph_;
   std::vector<Duration> deadlines_;  ///< By workflow, from its arrival.
   std::vector<std::unique_ptr<Member>> members_;
+  std::vector<std::uint8_t> is_under_way_;  ///< By episode. Asking all then reads none of the members.
 };
 
 }  // namespace troupe

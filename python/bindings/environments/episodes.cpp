@@ -7,6 +7,11 @@
 #include "analysis/replay/episode_replay.hpp"
 
 namespace troupe {
+namespace {
+
+constexpr double no_figure = std::numeric_limits<double>::quiet_NaN();
+
+}  // namespace
 
 Episodes::Episodes(AgentRole role, Fields& settings, Sources& sources, std::size_t size, std::size_t threads)
     : batch_(role, settings, settings, sources, size + 1),
@@ -22,7 +27,7 @@ Episodes::Episodes(AgentRole role, Fields& settings, Sources& sources, std::size
   buffers_.teacher_actions.resize(batch_.size() * spec().action_sizes.size());
   buffers_.actions.resize(size * spec().action_sizes.size());
   buffers_.steps.resize(4 * size);
-  buffers_.metrics.resize(metrics_.size() * size);
+  buffers_.metrics.resize(metrics_.size() * size, no_figure);
   buffers_.ended.resize(size);
   arrays_.masks = buffers_.masks.data();
   arrays_.teacher_actions = buffers_.teacher_actions.data();
@@ -37,11 +42,18 @@ void Episodes::seed(std::size_t index, std::uint64_t seed) {
 void Episodes::reset_to_training(std::size_t index) {
   const std::scoped_lock lock{mutex_};
   start_training(index);
+  forget_end(index);
 }
 
 void Episodes::reset_to_sample(std::size_t index, std::uint64_t campaign_seed, std::uint64_t sample) {
   const std::scoped_lock lock{mutex_};
   start(index, campaign_seed, Phase::test, sample);
+  forget_end(index);
+}
+
+void Episodes::forget_end(std::size_t index) {
+  if (std::exchange(buffers_.ended[index], 0) == 0) return;
+  for (std::size_t row = 0; row < metrics_.size(); ++row) buffers_.metrics[row * size() + index] = no_figure;
 }
 
 void Episodes::start_training(std::size_t index) {
@@ -55,7 +67,6 @@ void Episodes::start(std::size_t index, std::uint64_t seed, Phase phase, std::ui
   record.phase = phase;
   record.sample = sample;
   record.actions.clear();
-  buffers_.ended[index] = 0;
   batch_.reset(index, record.luck(), arrays_);
 }
 
@@ -71,13 +82,13 @@ StepReport Episodes::step(std::size_t index, std::span<const std::int64_t> actio
   for (const std::int64_t number : action) series.current.actions.push_back(number);
   if (!step.is_last) return step;
 
+  buffers_.ended[index] = 1;
   const EpisodeResult& result = batch_.result(index);
   series.current.failure = result.failure;
   std::swap(series.current, series.ended);
   for (std::size_t row = 0; const EpisodeMetric& metric : metrics_) {
     const bool is_known = !result.failure || metric.figure == &Outcome::objective;
-    buffers_.metrics[row++ * size() + index] =
-        is_known ? result.outcome.*metric.figure : std::numeric_limits<double>::quiet_NaN();
+    buffers_.metrics[row++ * size() + index] = is_known ? result.outcome.*metric.figure : no_figure;
   }
   return step;
 }
@@ -91,6 +102,7 @@ Episodes::Endings Episodes::step_range(std::size_t first, std::size_t end, Autor
   Endings endings;
   for (std::size_t turn = first; turn < end; ++turn) {
     const std::size_t index = goes_backwards_ ? first + end - 1 - turn : turn;
+    forget_end(index);
     StepReport taken;
     if (batch_.is_under_way(index)) {
       taken = step(index, action_of(buffers_.actions, index));
@@ -102,7 +114,6 @@ Episodes::Endings Episodes::step_range(std::size_t first, std::size_t end, Autor
       endings.failed += series_[index].ended.failure.has_value();
       if (autoreset == Autoreset::same_step) start_training(index);
     }
-    buffers_.ended[index] = taken.is_last;
     for (std::size_t row = 0;
          const double figure : {taken.reward, taken.time_s, taken.cost_usd, taken.lateness_s})
       buffers_.steps[row++ * size() + index] = figure;

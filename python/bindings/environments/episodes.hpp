@@ -20,8 +20,9 @@ class Episodes {
     std::vector<std::int8_t> masks;
     std::vector<std::int64_t> teacher_actions;
     std::vector<std::int64_t> actions;
-    std::vector<double> steps;    ///< Four rows, with a column for each episode: the figures of `StepReport`.
-    std::vector<double> metrics;  ///< A row for each metric, and a column for each episode's latest end.
+    std::vector<double> steps;  ///< Four rows, with a column for each episode: the figures of `StepReport`.
+    std::vector<double>
+        metrics;  ///< A row for each metric, and a column for each episode: NaN unless `ended`.
     std::vector<std::uint8_t> ended;
   };
 
@@ -74,6 +75,7 @@ class Episodes {
   };
 
   void start(std::size_t index, std::uint64_t seed, Phase phase, std::uint64_t sample);
+  void forget_end(std::size_t index);
   void start_training(std::size_t index);
   StepReport step(std::size_t index, std::span<const std::int64_t> action);
   Endings step_range(std::size_t first, std::size_t end, Autoreset autoreset);

@@ -1,5 +1,6 @@
 """Many episodes at a time, which step in C++ without the GIL."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,9 +14,15 @@ from troupe.environments.episodes import Array, Episodes, Info, read_options, wh
 from troupe.errors import InputError
 
 
+@functools.cache
+def mask_keys(*keys: str) -> list[str]:
+    return ["_" + key for key in keys]
+
+
 def with_masks(entries: Info, present: Array) -> Info:
     """Adds Gymnasium's `_key` for each key, which says at which indices the entry holds."""
-    return entries | {"_" + key: present.copy() for key in entries}
+    entries.update(dict.fromkeys(mask_keys(*entries), present.copy()))
+    return entries
 
 
 class VectorEnv(Episodes, gymnasium.vector.VectorEnv[Any, Any, Array]):
@@ -55,11 +62,11 @@ class VectorEnv(Episodes, gymnasium.vector.VectorEnv[Any, Any, Array]):
         self._copy_actions(actions, self._views["actions"])
         ended_count, failed_count = self._episodes.step_all(self._autoreset)
         ended = self._views["ended"].copy()
-        rewards, time_s, cost_usd, lateness_s = self._views["steps"].copy()
-        figures = {"step_time_s": time_s, "step_cost_usd": cost_usd, "step_lateness_s": lateness_s}
+        steps = self._views["steps"].copy()
+        figures = {"step_time_s": steps[1], "step_cost_usd": steps[2], "step_lateness_s": steps[3]}
         info = with_masks(figures | self._copy_decision(), self._everywhere)
         if ended_count:
-            last = with_masks(dict(zip(self._metric_names, np.where(ended, self._views["metrics"], np.nan))), ended)
+            last = with_masks(dict(zip(self._metric_names, self._views["metrics"].copy())), ended)
             if failed_count:
                 causes = np.array([self._episodes.failure(index) if is_over else None
                                    for index, is_over in enumerate(ended)], dtype=object)
@@ -68,7 +75,7 @@ class VectorEnv(Episodes, gymnasium.vector.VectorEnv[Any, Any, Array]):
                 last = with_masks({"final_info": last | with_masks(figures, ended),
                                    "final_obs": self._last_observations(ended)}, ended)
             info |= last
-        return self._observe(), rewards, ended, np.zeros(self.num_envs, dtype=bool), info
+        return self._observe(), steps[0], ended, np.zeros(self.num_envs, dtype=bool), info
 
     def _for_each(self, name: str, given: Any) -> list[Any]:
         if given is None:

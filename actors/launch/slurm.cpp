@@ -117,11 +117,11 @@ class SlurmProvider : public Provider {
     std::vector<PilotSighting> sightings;
     std::set<std::string> seen;
     // This machine's own cluster comes last, as it may also be among the named ones.
-    for (auto cluster = clusters_.rbegin(); cluster != clusters_.rend(); ++cluster) {
+    for (const std::string& cluster : std::vector<std::string>(clusters_.rbegin(), clusters_.rend())) {
       // With the header, which says what cluster the lines below it are from.
       const std::string listing = run_on_cluster(
-          *cluster, {"squeue", "--all", "--states=all", user_, "--name=" + job_name_, "--format=%i|%T|%r"});
-      for (PilotSighting& sighting : parse_squeue(listing, *cluster)) {
+          cluster, {"squeue", "--all", "--states=all", user_, "--name=" + job_name_, "--format=%i|%T|%r"});
+      for (PilotSighting& sighting : parse_squeue(listing, cluster)) {
         if (!seen.insert(sighting.pilot.id).second) continue;
         seen.insert(job_in(sighting.pilot.id));
         sighting.pilot = pilot_with(sighting.pilot.id);

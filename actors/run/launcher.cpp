@@ -179,6 +179,7 @@ void Launcher::write_record() {
   for (const auto& driver : drivers_) states.push_back(driver->state());
   if (states == recorded_ || !folder_.is_held_by_this_process()) return;
   std::vector<RosterEntry> entries;
+  entries.reserve(drivers_.size());
   for (std::size_t index = 0; index < drivers_.size(); ++index)
     entries.push_back({drivers_[index]->source(), states[index]});
   write_roster(folder_, std::move(entries));

@@ -4,7 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "actors/launch/allocation.hpp"
 #include "actors/run/campaign_run.hpp"
@@ -82,7 +81,8 @@ CoordinatorSetup coordinator_setup(const Campaign& campaign, const CampaignInput
 std::string listed_paths(const std::set<std::string>& paths) {
   constexpr std::size_t most = 10;
   std::string text;
-  for (const std::string& path : paths | std::views::take(most)) text += "\n  " + printable(path);
+  std::for_each_n(paths.begin(), std::min(paths.size(), most),
+                  [&](const std::string& path) { text += "\n  " + printable(path); });
   return paths.size() > most ? fmt::format("{}\n  and {} more", text, count_text(paths.size() - most)) : text;
 }
 

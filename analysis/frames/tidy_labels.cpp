@@ -16,7 +16,7 @@ constexpr std::string_view tested_prefix = "test_";
 void add_parameters(TidyLabels& tidy, const std::string& owner, const Value& table, bool any_case) {
   for (const auto& [key, value] : table.table()) {
     if (equal_ignoring_case(key, "label")) continue;
-    const std::string name = owner + '.' + (any_case ? lower_case(key) : key);
+    const std::string name = std::string{owner}.append(".").append(any_case ? lower_case(key) : key);
     value.is<Value::Table>() ? add_parameters(tidy, name, value, any_case)
                              : tidy.set(name, value.display(), value);
   }

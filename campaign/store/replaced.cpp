@@ -62,7 +62,7 @@ std::optional<fs::path> ReplacedFolder::take(const fs::path& path) {
   const fs::path source = run_.root() / path;
   if (!fs::exists(fs::symlink_status(source))) return std::nullopt;
   if (fs::exists(fs::symlink_status(root() / path))) root_.clear();
-  const fs::path target = root() / path;
+  fs::path target = root() / path;
   fs::create_directories(target.parent_path());
   std::error_code error;
   fs::rename(source, target, error);

@@ -96,7 +96,7 @@ void append_json_string(std::string& out, std::string_view text) {
   // Most text needs no escape, and is copied at once.
   const char* next = std::ranges::find_if(
       text, [](unsigned char byte) { return byte < 0x20 || byte > 0x7f || byte == '"' || byte == '\\'; });
-  out.append(text.data(), next - text.begin());
+  out.append(text.substr(0, next - text.begin()));
   while (next != text.end()) {
     const std::uint32_t code = Utf8::decode(next, text.end());
     if (code == '"' || code == '\\') out += '\\';

@@ -29,11 +29,10 @@ void read_table(std::string_view text, std::string_view file, HistoryBuilder& hi
     Table quoted{csv, file, trace_columns, mark};
     read(quoted, history);
   };
-  if (table.find_column("task") || (table.find_column("name") && table.find_column("end"))) {
-    read_plain_trace(table, history);
-  } else if (!table.find_column("end") && Column{table, {"task_id", "hash", "native_id", "realtime"}}) {
+  const bool is_plain = table.find_column("task") || (table.find_column("name") && table.find_column("end"));
+  if (!is_plain && !table.find_column("end") && Column{table, {"task_id", "hash", "native_id", "realtime"}}) {
     read_output('\t', {.multiline = {"script", "env"}}, read_nextflow_trace);
-  } else if (Column{table, {"JobID", "JobIDRaw", "JobName"}}) {
+  } else if (!is_plain && Column{table, {"JobID", "JobIDRaw", "JobName"}}) {
     read_output('|',
                 {.single_line = {"JobName", "Constraints"},
                  .multiline = {"SubmitLine", "Comment", "AdminComment", "SystemComment", "Extra"}},

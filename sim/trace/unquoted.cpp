@@ -57,7 +57,7 @@ std::string unquoted_to_csv(const Table& table, const UnquotedColumns& columns) 
   std::string csv(place.line - 1, '\n');
   append_record(csv, header.substr(header.starts_with("# ") ? 2 : 0), separator, 0, 0);
   while (!rest.empty()) {
-    const char* start = rest.data();
+    const std::string_view from_start = rest;
     std::size_t separators = separators_in(take_line(rest));
     const std::uint32_t line = ++place.line;
     while (first_multiline && separators > 0 && !rest.empty() &&
@@ -65,7 +65,7 @@ std::string unquoted_to_csv(const Table& table, const UnquotedColumns& columns) 
       separators += separators_in(take_line(rest));
       ++place.line;
     }
-    const std::string_view record{start, rest.data()};
+    const std::string_view record = from_start.substr(0, from_start.size() - rest.size());
     const std::size_t surplus = free_names.empty() ? 0 : separators - std::min(separators, wanted);
     if (surplus > 0 && free_names.size() > 1) {
       throw InputError(

@@ -93,7 +93,7 @@ std::string broken_metric(const Trace& trace, const Outcome& outcome) {
     return "interruptions are miscounted";
   for (const double share : {outcome.utilisation, outcome.under_provisioning, outcome.over_provisioning,
                              outcome.under_time_share + outcome.over_time_share, outcome.deadline_missed}) {
-    if (!(share >= 0 && share <= 1 + 1e-9)) return "a share is not between 0 and 1";
+    if (std::isnan(share) || share < 0 || share > 1 + 1e-9) return "a share is not between 0 and 1";
   }
   for (const double figure : {outcome.objective, outcome.l2, outcome.mean_wait_s, outcome.mean_response_s}) {
     if (!std::isfinite(figure) || figure < 0) return "a metric is negative or not finite";

@@ -53,6 +53,7 @@ constexpr double bid = 3;
 
 Files market_files() {
   std::vector<std::pair<int, double>> records;
+  records.reserve(hourly_prices.size());
   for (const double price : hourly_prices) records.emplace_back(records.size(), price);
   return {{"prices.json", price_history(records)}};
 }

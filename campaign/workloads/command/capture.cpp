@@ -81,7 +81,7 @@ void Capture::on_output(std::string_view bytes) {
       const bool may_be_row = !object_.empty() || first == '{';
       const bool too_long = object_.size() + line_.size() > max_row_bytes_per_process;
       overflowed_ = overflowed_ || (too_long && may_be_row);
-      line_is_log_ = too_long || !(may_be_row || first == ' ' || first == '\x1b' || first == '\xEF');
+      line_is_log_ = too_long || (!may_be_row && first != ' ' && first != '\x1b' && first != '\xEF');
       if (line_is_log_) output_.add(std::exchange(line_, {}));
     }
     if (piece.ends_with('\n')) end_line();

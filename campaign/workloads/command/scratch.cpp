@@ -161,11 +161,10 @@ std::vector<std::string> Scratch::match(const std::vector<std::string>& patterns
   std::vector<std::string> present;  // The walk follows no link, so it stays inside.
   for (const auto& entry : fs::recursive_directory_iterator{folder_}) {
     std::string name = entry.path().lexically_relative(folder_);
-    if (entry.is_symlink() || !entry.is_directory()) {
+    const bool is_folder = !entry.is_symlink() && entry.is_directory();
+    if (is_folder) name += '/';
+    if (!is_folder || (fs::is_empty(entry.path()) && !staged_.contains(name)))
       present.push_back(std::move(name));
-    } else if (name += '/'; fs::is_empty(entry.path()) && !staged_.contains(name)) {
-      present.push_back(std::move(name));
-    }
   }
   std::set<std::string> names;
   for (const std::string& pattern : patterns) {

@@ -168,7 +168,7 @@ Digest InterpreterLoan::key_of(const Recipe& recipe, const Program& program) {
   add(digest_of(recipe.inputs).hex());
   add(program.setup);
   for (const auto& [name, value] : program.variables(program.parameters, recipe.cores))
-    add(name + '=' + value);
+    add(fmt::format("{}={}", name, value));
   return hasher.digest();
 }
 

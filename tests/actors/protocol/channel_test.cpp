@@ -65,9 +65,8 @@ TEST_CASE("a channel delivers each message once and in order, whatever the netwo
   const auto carry_one = [&](Side& from, Side& to) {
     if (from.sent.empty()) return;
     const auto chosen = from.sent.begin() + random.between(0, from.sent.size() > 1 ? 1 : 0);
-    const Envelope envelope = *chosen;
+    if (!random.chance(0.2)) to.receive(*chosen);
     if (!random.chance(0.2)) from.sent.erase(chosen);
-    if (!random.chance(0.2)) to.receive(envelope);
   };
   std::vector<std::uint64_t> numbers(100);
   std::iota(numbers.begin(), numbers.end(), 0);

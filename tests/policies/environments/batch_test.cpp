@@ -191,7 +191,7 @@ TEST_CASE("any actions end an episode, and observations keep within their bounds
       rig.step({draws(step).below(static_cast<std::uint32_t>(spec.mask_size()))});
     }
     CHECK(is_within);
-    CHECK(rig.batch->result(0).failure.value_or("") == "");
+    CHECK_FALSE(rig.batch->result(0).failure);
   }
 }
 

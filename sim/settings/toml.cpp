@@ -54,6 +54,9 @@ Value convert(const toml::node& node, const Place& file, int depth) {
     if (with_point.size() == node.source().end.column - place.column)
       value.spelling = std::make_shared<const std::string>(with_point);
   }
+  // JSON has no such numbers, so they would show as null.
+  if (const auto number = node.value_exact<double>(); number && !std::isfinite(*number))
+    value.spelling = std::make_shared<const std::string>(fmt::format("{}", *number));
   value.place = std::move(place);
   return value;
 }

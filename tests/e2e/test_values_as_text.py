@@ -98,3 +98,12 @@ def test_another_file_that_is_named_but_is_no_input_is_refused(troupe):
     for settings in (shell("model >data.txt; cat data.txt"), command("model", "data.txt") + 'outputs = ["*.txt"]'):
         campaign(troupe, settings)
         assert "data.txt" not in troupe("check", "c.toml").stderr
+
+
+def test_infinities_reach_a_program_as_typed_or_are_refused(troupe):
+    command = shell("""echo '{"got": "{x}"}'""")
+    campaign(troupe, command + "sweep.x = [inf, -inf, nan]")
+    troupe("run", "c.toml", "--out", "run")
+    assert [row["got"] for row in troupe.rows("run")] == ["inf", "-inf", "nan"]
+    campaign(troupe, command + "params.x = { bounds = [0, inf] }")
+    assert "JSON, which has no inf" in troupe("check", "c.toml", status=2).stderr

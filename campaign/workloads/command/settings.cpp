@@ -31,6 +31,20 @@ std::string word_of(const Value& value, std::string_view key) {
   return word;
 }
 
+/// A list or a table as it reaches a program.
+std::string json_of(const Value& container) {
+  const auto check = [](const Value& item) {
+    if (item.is<Value::List>() || item.is<Value::Table>()) json_of(item);
+    if (!item.is<double>() || item.is_finite_number()) return;
+    throw InputError(item.place,
+                     fmt::format("lists and tables reach a program as JSON, which has no {0}; write \"{0}\"",
+                                 item.display()));
+  };
+  if (container.is<Value::List>()) std::ranges::for_each(container.list(), check);
+  if (container.is<Value::Table>()) std::ranges::for_each(container.table(), check, &Value::Entry::value);
+  return to_json(container);
+}
+
 /// A table's entries are parameters too, with names such as "mesh.size".
 void add_parameter(Placeholders& all, const std::string& name, const Value& value) {
   const bool is_container = value.is<Value::List>() || value.is<Value::Table>();
@@ -44,7 +58,7 @@ void add_parameter(Placeholders& all, const std::string& name, const Value& valu
     throw InputError(value.place,
                      fmt::format("'{}' and '{}' would both be {}; rename one", other.key, name, variable));
   }
-  all.push_back({name, is_container ? to_json(value) : word_of(value, name)});
+  all.push_back({name, is_container ? json_of(value) : word_of(value, name)});
   if (!value.is<Value::Table>()) return;
   for (const auto& entry : value.table()) add_parameter(all, name + '.' + entry.key, entry.value);
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "policies/environments/problem.hpp"
 #include "policies/environments/scaling_features.hpp"
 #include "policies/learning/stages.hpp"

@@ -56,7 +56,7 @@ Observations::Observations(StoreReader& store, const Member& member, const std::
     } else {
       store.read(*job, visit);
     }
-    missing_ += reader.missing() + count_samples(store.failures(job->id, job->samples));
+    missing_ += reader.missing() + count_samples(store.failures(*job));
     if (!run.samples.empty()) runs_.push_back(std::move(run));
   }
 }

@@ -21,7 +21,7 @@ class Summariser {
   CellSummary summarise() {
     for (const StoredJob* job : cell_.jobs) {
       has_packed_rows(*job) ? read_packed(*job) : read_printed(*job);
-      summary_.expected_values += count_samples(store_.failures(job->id, job->samples));
+      summary_.expected_values += count_samples(store_.failures(*job));
       for (MetricSums& sums : sums_) {
         if (sums.repetition.count() > 0) sums.summary.repetitions.add(sums.repetition.mean());
         sums.repetition = {};

@@ -95,6 +95,9 @@ std::vector<StoredJob> StoreReader::jobs() {
     jobs.push_back(std::move(*job));
     expected = query.number(1);
   }
+  jobs_with_failures_.emplace();
+  for (auto failed = database_.query("SELECT DISTINCT job FROM failures"); failed.step();)
+    jobs_with_failures_->insert(failed.digest(0));
   if (jobs.size() != expected) damaged("the list of jobs is incomplete");
   std::ranges::sort(jobs, {}, [](const StoredJob& job) {
     return std::tuple{job.experiment, job.cell, job.order, job.role};
@@ -209,6 +212,12 @@ std::vector<Failure> StoreReader::failures(const Digest& job, std::uint64_t samp
     failures.push_back(std::move(*failure));
   }
   return failures;
+}
+
+// Each query locks the file, which would take most of the time for many small jobs.
+std::vector<Failure> StoreReader::failures(const StoredJob& job) {
+  if (jobs_with_failures_ && !jobs_with_failures_->contains(job.id)) return {};
+  return failures(job.id, job.samples);
 }
 
 void StoreReader::read_history(const std::function<void(const AttemptRecord&)>& visit) {

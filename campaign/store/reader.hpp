@@ -59,6 +59,8 @@ class StoreReader {
 
   /// In sample order, cut to the first `samples`: a job that once had more keeps their failures.
   std::vector<Failure> failures(const Digest& job, std::uint64_t samples = max_samples);
+  /// The same for one of `jobs()`, which has noted whether there are any.
+  std::vector<Failure> failures(const StoredJob& job);
   void read_history(const std::function<void(const AttemptRecord&)>& visit);
 
   /// A sequential job's latest state: for a finished training, its policy.
@@ -79,6 +81,7 @@ class StoreReader {
   RunFolder folder_;
   std::optional<Database> own_database_;
   Database& database_;
+  std::optional<std::unordered_set<Digest>> jobs_with_failures_;  ///< As of the last call of `jobs`.
 };
 
 }  // namespace troupe

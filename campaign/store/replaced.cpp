@@ -39,8 +39,7 @@ Status status_of(StoreReader& old, const std::set<std::string>& experiments) {
     if (job.role != Role::result || !experiments.contains(plan.experiments[job.experiment].name)) continue;
     status.samples_total += job.samples;
     status.samples_done += old.count_stored(job.id, {0, job.samples});
-    for (const Failure& failure : old.failures(job.id, job.samples))
-      status.samples_failed += failure.range.count();
+    for (const Failure& failure : old.failures(job)) status.samples_failed += failure.range.count();
   }
   status.steps_done = status.samples_done + status.samples_failed;
   status.steps_total = status.samples_total;

@@ -109,6 +109,7 @@ struct Reader {
   template <class Item>
   static void get(const Object& object, std::vector<Item>& items) {
     expect(object.type == msgpack::type::ARRAY);
+    items.reserve(std::min<std::size_t>(object.via.array.size, 1 << 16));  // The items are not checked yet.
     for (std::size_t i = 0; i < object.via.array.size; ++i)
       get(object.via.array.ptr[i], items.emplace_back());
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "campaign/work/output.hpp"
 #include "campaign/work/range_set.hpp"
@@ -12,9 +13,10 @@ struct RowCoverage {
   /// `output` is what the samples in `stored` yielded.
   void add(Range stored, const Output& output) {
     without_row.add(stored);
+    Range last;
     for (const Record& record : output.records) {
       if (record.kind != Record::Kind::row) continue;
-      without_row.remove(record.range);
+      if (std::exchange(last, record.range) != record.range) without_row.remove(record.range);
       row_weight += record.range.count();
     }
   }

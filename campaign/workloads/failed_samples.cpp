@@ -41,7 +41,7 @@ std::vector<Range> FailedSamples::without_row(const StoredJob& job) {
 }
 
 std::vector<Failure> FailedSamples::of(const StoredJob& job) {
-  std::vector<Failure> failures = store_.failures(job.id, job.samples);
+  std::vector<Failure> failures = store_.failures(job);
   for (const Range range : without_row(job)) {
     failures.push_back({.job = job.id,
                         .range = range,

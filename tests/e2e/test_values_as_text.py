@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from programs import campaign, shell
+from programs import campaign, json_rows, shell
 
 
 def command(*words):
@@ -104,6 +104,6 @@ def test_infinities_reach_a_program_as_typed_or_are_refused(troupe):
     command = shell("""echo '{"got": "{x}"}'""")
     campaign(troupe, command + "sweep.x = [inf, -inf, nan]")
     troupe("run", "c.toml", "--out", "run")
-    assert [row["got"] for row in troupe.rows("run")] == ["inf", "-inf", "nan"]
+    assert [row["got"] for row in json_rows(troupe)] == ["inf", "-inf", "nan"]
     campaign(troupe, command + "params.x = { bounds = [0, inf] }")
     assert "JSON, which has no inf" in troupe("check", "c.toml", status=2).stderr

@@ -82,14 +82,16 @@ std::vector<std::string> visit_summary(
     if (summary.has_more_metrics)
       notes.insert(fmt::format("only a cell's first {} metrics are summarised", count_text(max_metrics)));
 
-    const auto alike = std::ranges::equal_range(cells, cell.experiment, {}, &CellJobs::experiment);
     // A simulation's metric may just not apply to a cell, unless the cell has none at all.
     const bool may_miss_some =
         has_packed_rows(*cell.jobs[0])
             ? summary.metrics.empty()
             : workload_kind(selection.plan.experiments[cell.experiment].kind).runs_program;
-    if (alike.size() == 1 || !may_miss_some) continue;
-    if (!metrics) metrics = metrics_of(store, {alike.begin(), alike.end()});
+    if (!may_miss_some) continue;
+    const std::span alike{std::ranges::lower_bound(cells, cell.experiment, {}, &CellJobs::experiment),
+                          std::ranges::upper_bound(cells, cell.experiment, {}, &CellJobs::experiment)};
+    if (alike.size() == 1) continue;
+    if (!metrics) metrics = metrics_of(store, alike);
     for (const std::string& name : *metrics) {
       MetricSummary absent{.name = name, .missing = summary.expected_values};
       if (misses(cell, summary, name)) visit(cell, row_of(cell, absent));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "campaign/workloads/command/settings.hpp"
 #include "sim/base/text.hpp"

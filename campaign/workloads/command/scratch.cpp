@@ -64,7 +64,7 @@ void rank_times(std::span<FileRef> files, std::uint64_t first) {
   std::vector<std::uint64_t> times(files.size());
   std::ranges::transform(files, times.begin(), &FileRef::time_order);
   std::ranges::sort(times);
-  times.erase(std::ranges::unique(times).begin(), times.end());
+  times.erase(std::unique(times.begin(), times.end()), times.end());
   for (FileRef& file : files)
     file.time_order = first + (std::ranges::lower_bound(times, file.time_order) - times.begin());
 }

@@ -60,15 +60,14 @@ void NodeSetup::doubt() {
 }
 
 bool NodeSetup::is_whole() {
-  using Clock = std::chrono::steady_clock;
   const FileStamp stamp = FileStamp::at(folder_);
-  const Clock::time_point start = Clock::now();
+  const auto start = std::chrono::steady_clock::now();
   if (stamp == folder_stamp_ && start < trusted_until_) return true;
   if (std::ranges::any_of(files_, [](const auto& file) { return FileStamp::at(file) == FileStamp{}; }))
     return false;
   folder_stamp_ = stamp;
   // However many files there are, looking at them takes a thousandth of the time.
-  trusted_until_ = start + 1000 * (Clock::now() - start);
+  trusted_until_ = start + 1000 * (std::chrono::steady_clock::now() - start);
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "campaign/workloads/command/spawn.hpp"
 #include "campaign/workloads/python/script.hpp"

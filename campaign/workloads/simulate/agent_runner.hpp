@@ -1,5 +1,6 @@
 #pragma once
 
+#include "campaign/work/runner.hpp"
 #include "campaign/workloads/simulate/agent_job.hpp"
 
 namespace troupe {

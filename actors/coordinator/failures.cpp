@@ -67,7 +67,7 @@ void Failures::on_failed(const Lease& lease, const Result::Failed& failed, Batch
 
 // Only what failed is tried again; the rest of a divisible chunk goes back to the backlog.
 const Chunk* Failures::narrow_to_sample(const Chunk& held, std::uint64_t sample, Duration now) {
-  Chunk narrow{.job = held.job, .range = {sample, sample + 1}};
+  Chunk narrow{.job = held.job, .range = {sample, sample + 1}, .runs_alone = held.runs_alone};
   // The tries were those of its first sample, which may since have succeeded.
   if (held.range.first == sample) {
     narrow.tries = held.tries;

@@ -249,9 +249,9 @@ void Leases::end(const Lease& lease, Outcome outcome, Duration now) {
       outcome == Outcome::cancelled || (outcome == Outcome::done && lease.reached < lease.range.end);
   if (may_go_on) sessions_.send(node, Cancel{lease.id});
   if (lease.started_at) write_history(lease, outcome, now);
-  mark_started(lease, now);
   NodeLoad& load = loads_[node];
-  if (outcome == Outcome::cancelled) load.recalled_at = now;
+  if (outcome == Outcome::cancelled || !lease.started_at) load.recalled_at = now;
+  mark_started(lease, now);
   std::erase(load.running, &lease);
   load.cores_taken -= chunk.job->recipe->cores;
   load.memory_taken -= chunk.job->recipe->memory_bytes;

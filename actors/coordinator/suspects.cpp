@@ -22,10 +22,9 @@ Range unreported(const Lease& lease) {
   if (shape == Shape::whole) return chunk;
   if (shape == Shape::sequential) return {chunk.first, chunk.first + 1};
   const std::uint64_t first = std::max(lease.reached, chunk.first);
-  const bool is_batched = lease.sample_s < to_seconds(slow_sample);
-  const double quick = is_batched ? 2 * to_seconds(report_interval) / std::max(lease.sample_s, 1e-9) : 0;
-  // The one before the fatal sample may have had no time to be sent.
-  return {first, std::min(first + 2 + static_cast<std::uint64_t>(quick), chunk.end)};
+  // Results wait up to a report's interval, and the last ones may have had no time to be sent.
+  const double unsent = 2 * to_seconds(report_interval) / std::max(lease.sample_s, 1e-9);
+  return {first, std::min(first + 2 + static_cast<std::uint64_t>(unsent), chunk.end)};
 }
 
 /// From the first to the last member of `set` in `range`.

@@ -1,5 +1,6 @@
 """Samples that take their node down, and nodes that lack the program."""
 import os
+import signal
 
 import pytest
 
@@ -19,12 +20,13 @@ def test_a_sample_that_kills_its_node_runs_last_and_fails_by_name(troupe, slots)
         [ {sample} != 17 ] || { kill -9 $NODE_PID; sleep 60; }
         echo '{"x": {sample}}'""") + "samples = 40")
     coordinator = coordinate(troupe)
-    for number in range(6):
+    # Three nodes die, or a few more if one dies before it has said how far it came.
+    for number in range(15):
         node = start_node(troupe, f"node{number}", slots)
         wait_for(lambda: node.poll() is not None or coordinator.poll() is not None, "an end", 120)
-        if coordinator.poll() is not None:
+        if node.poll() != -signal.SIGKILL:
             break
-    assert coordinator.poll() == 1
+    assert coordinator.wait(120) == 1
     log = coordinator.log.read_text()
     assert "sample 17" in log and "also when it ran alone" in log
     assert [row["x"] for row in json_rows(troupe)] == [sample for sample in range(40) if sample != 17]

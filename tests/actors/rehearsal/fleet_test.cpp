@@ -176,6 +176,15 @@ TEST_CASE("a sample that takes its node down fails by name, and costs few nodes"
   CHECK(std::ranges::count(play.fleet.nodes(), false, &VirtualNode::alive) <= (node.dies_silently ? 5 : 3));
 }
 
+TEST_CASE("a suspect still runs alone after a node that lacks its program has tried it") {
+  Play play{{{.samples = 2, .sample_s = 1, .is_process = true, .fatal_sample = 0}},
+            {{.lacks_programs = true}}};
+  for (Duration time = 1s; time < 60s; time += 5s)
+    play.fleet.timeline().at(time, [&] { play.fleet.add_node({}); });
+  play.finish_s();
+  CHECK(play.fleet.status().samples_failed == 1);
+}
+
 TEST_CASE("a sample that saves checkpoints outlives any number of killed nodes") {
   Play play{{{.shape = Shape::whole, .samples = 1, .sample_s = 10, .chunk_size = 1, .checkpoint_s = 0.3}},
             {{}}};
